@@ -1,0 +1,113 @@
+package compare
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+)
+
+const (
+	// maxName is PostgreSQL's limit on a name, in bytes.
+	maxName = 63
+	// keptName is how much of a longer name must survive in front of the hash.
+	keptName = 40
+)
+
+// column is a source column and the target column that mirrors it.
+type column struct {
+	source, target string
+	key            bool
+	form           form
+}
+
+// Mirrors reports whether a PostgreSQL name can be the target of a MySQL name: the name in lower case or, where that
+// is too long, its beginning followed by anything. Several long names may therefore match one target.
+func Mirrors(target, source string) bool {
+	source = strings.ToLower(source)
+	if len(source) <= maxName {
+		return target == source
+	}
+	return strings.HasPrefix(target, source[:keptName])
+}
+
+// matchColumns pairs the columns by name. Their order may differ, as PostgreSQL can add a column only at the end.
+func (p *pair) matchColumns(ctx context.Context) error {
+	columns, err := p.sourceColumns()
+	if err != nil {
+		return fmt.Errorf("read the source's columns: %w", err)
+	}
+	unmatched, err := p.targetColumns(ctx)
+	if err != nil {
+		return fmt.Errorf("read the target's columns: %w", err)
+	}
+	if len(unmatched) == 0 {
+		return fmt.Errorf("%w: the target table does not exist", ErrDifferent)
+	}
+	// Short names go first, so that a long one cannot take their target by its prefix.
+	for _, long := range []bool{false, true} {
+		for i := range columns {
+			c := &columns[i]
+			if len(strings.ToLower(c.source)) > maxName != long {
+				continue
+			}
+			at := slices.IndexFunc(unmatched, func(t targetColumn) bool { return Mirrors(t.Name, c.source) })
+			if at < 0 {
+				return fmt.Errorf("%w: the target lacks column %q", ErrDifferent, c.source)
+			}
+			c.target, c.key = unmatched[at].Name, unmatched[at].Key
+			p.keyed = p.keyed || c.key
+			unmatched = slices.Delete(unmatched, at, at+1)
+		}
+	}
+	if len(unmatched) > 0 {
+		return fmt.Errorf("%w: the source lacks column %q", ErrDifferent, unmatched[0].Name)
+	}
+	p.columns = columns
+	return nil
+}
+
+func (p *pair) sourceColumns() ([]column, error) {
+	result, err := p.src.Execute(`
+		SELECT column_name, data_type, COALESCE(numeric_precision, 0) FROM information_schema.columns
+		WHERE table_schema = ? AND table_name = ? ORDER BY ordinal_position`, p.db, p.table)
+	if err != nil {
+		return nil, err
+	}
+	defer result.Close()
+	if len(result.Values) == 0 {
+		return nil, errors.New("no such table")
+	}
+	columns := make([]column, len(result.Values))
+	for i, v := range result.Values {
+		columns[i].source = string(v[0].AsString())
+		precision, err := result.GetInt(i, 2)
+		if err != nil {
+			return nil, err
+		}
+		if columns[i].form, err = formOf(string(v[1].AsString()), precision); err != nil {
+			return nil, fmt.Errorf("column %s: %w", columns[i].source, err)
+		}
+	}
+	return columns, nil
+}
+
+type targetColumn struct {
+	Name string
+	Key  bool
+}
+
+func (p *pair) targetColumns(ctx context.Context) ([]targetColumn, error) {
+	rows, err := p.dst.Query(ctx, `
+		SELECT attname::text, EXISTS (
+			SELECT FROM pg_index WHERE indrelid = attrelid AND indisprimary AND attnum = ANY (indkey))
+		FROM pg_attribute WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped ORDER BY attnum`,
+		pgx.Identifier{"public", p.target}.Sanitize())
+	if err != nil {
+		return nil, err
+	}
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[targetColumn])
+}
