@@ -1,0 +1,38 @@
+PREFIX  ?= /usr/local
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+LDFLAGS := -X github.com/millrace-cdc/millrace/pkg/service.Version=$(VERSION)
+
+GOLANGCI_LINT ?= golangci-lint
+TEST_TIMEOUT  ?= 45m
+
+export CGO_ENABLED := 0
+# "embedded" or "kafka". Left empty, the demo uses the embedded broker and the tests use Apache Kafka.
+export BROKER
+
+.PHONY: build install test lint demo bench clean
+
+build:
+	go build -trimpath -ldflags "$(LDFLAGS)" -o bin/ ./capture ./apply
+
+install: build
+	install -d "$(DESTDIR)$(PREFIX)/bin"
+	install -m 0755 bin/capture bin/apply "$(DESTDIR)$(PREFIX)/bin"
+
+# ARGS go to "go test": make test ARGS='-v -run Snapshot'
+test:
+	go test -count=1 -timeout $(TEST_TIMEOUT) ./... $(ARGS)
+
+lint:
+	$(GOLANGCI_LINT) run ./...
+	go vet ./...
+
+# KEEP=1 leaves the pipeline running until Ctrl-C.
+demo: build
+	@go build -trimpath -o bin/ ./deploy/demo
+	@bin/demo $(if $(filter-out 0,$(KEEP)),--keep)
+
+bench: build
+	go run ./integration/bench $(ARGS)
+
+clean:
+	rm -rf bin dist
