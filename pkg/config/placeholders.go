@@ -1,0 +1,59 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"reflect"
+	"regexp"
+	"strings"
+	"time"
+)
+
+var placeholder = regexp.MustCompile(`\$\{((?i)env|file):([^}]*)\}`)
+
+// expandHook replaces placeholders in every string of the file.
+func expandHook(_, to reflect.Type, value any) (any, error) {
+	switch v := value.(type) {
+	case time.Time: // YAML reads an unquoted time as one
+		return v.Format(time.RFC3339), nil
+	case string:
+		return expand(v, to == reflect.TypeFor[URL]())
+	case int, float64, bool:
+		if to.Kind() == reflect.Struct {
+			return fmt.Sprint(v), nil
+		}
+	}
+	return value, nil
+}
+
+// expand replaces ${env:NAME} and ${file:PATH}. In a URL, what lands in the
+// user or password is escaped, so that any password works as it is.
+func expand(text string, isURL bool) (string, error) {
+	var out strings.Builder
+	var problems []error
+	done := 0
+	for _, at := range placeholder.FindAllStringSubmatchIndex(text, -1) {
+		value, err := lookUp(strings.ToLower(text[at[2]:at[3]]), text[at[4]:at[5]])
+		problems = append(problems, err)
+		if isURL && strings.Contains(text[:at[0]], "://") && strings.Contains(text[at[1]:], "@") {
+			value = strings.ReplaceAll(url.QueryEscape(value), "+", "%20")
+		}
+		out.WriteString(text[done:at[0]] + value)
+		done = at[1]
+	}
+	return out.String() + text[done:], errors.Join(problems...)
+}
+
+func lookUp(kind, name string) (string, error) {
+	if kind == "file" {
+		content, err := os.ReadFile(name)
+		return strings.TrimRight(string(content), "\r\n"), err
+	}
+	value, ok := os.LookupEnv(name)
+	if !ok {
+		return "", fmt.Errorf("needs the environment variable %s, which is not set", name)
+	}
+	return value, nil
+}

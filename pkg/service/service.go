@@ -1,0 +1,94 @@
+// Package service holds what both binaries do around their data path: the
+// command line, exit codes, logging, signals and retries.
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/millrace-cdc/millrace/pkg/config"
+)
+
+// Version is set at link time.
+var Version = "dev"
+
+// memoryLimit makes the collector work harder before a service reaches 256 MB.
+// It is soft: a row larger than this still passes.
+const memoryLimit = 200 << 20
+
+// Main runs a command and exits: 0 when all is well, 1 on a fault, 2 on wrong
+// usage or configuration. SIGTERM and SIGINT cancel the command's context; a
+// second signal ends the process at once.
+func Main(root *cobra.Command) {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(memoryLimit)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
+	context.AfterFunc(ctx, stop)
+
+	started := false
+	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
+	root.Version = Version
+	root.SetVersionTemplate("{{.Name}} {{.Version}}\n")
+	root.SilenceErrors, root.SilenceUsage = true, true
+	command, err := root.ExecuteContextC(ctx)
+	switch {
+	case err == nil:
+	case !started:
+		fmt.Fprintf(os.Stderr, "%s: %v\nSee '%s --help'.\n", root.Name(), err, command.CommandPath())
+		os.Exit(2)
+	case errors.As(err, new(config.Error)):
+		fmt.Fprintf(os.Stderr, "%s: %v\n", root.Name(), err)
+		os.Exit(2)
+	default:
+		slog.Error("stopped: " + err.Error())
+		os.Exit(1)
+	}
+}
+
+// SetUpLog sends structured logs to out.
+func SetUpLog(settings config.Log, out io.Writer) {
+	options := &slog.HandlerOptions{Level: settings.Level.Level}
+	var handler slog.Handler = slog.NewTextHandler(out, options)
+	if settings.Format == "json" {
+		handler = slog.NewJSONHandler(out, options)
+	}
+	slog.SetDefault(slog.New(handler))
+}
+
+// Every calls do at each interval until ctx ends.
+func Every(ctx context.Context, interval time.Duration, do func()) {
+	for Sleep(ctx, interval) {
+		do()
+	}
+}
+
+// Sleep waits, and reports false if ctx ended first.
+func Sleep(ctx context.Context, span time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(span):
+		return true
+	}
+}
+
+// drainTime bounds the work that follows SIGTERM, so that a dead server cannot block a stop.
+const drainTime = 20 * time.Second
+
+// Draining returns a context that outlives ctx by the time allowed for finishing work in flight.
+func Draining(ctx context.Context) (context.Context, context.CancelFunc) {
+	draining, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(drainTime, cancel) })
+	return draining, func() { stop(); cancel() }
+}
