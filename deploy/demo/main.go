@@ -1,0 +1,96 @@
+// Demo starts MySQL, Kafka, PostgreSQL and both services, and shows three tables and three changes arriving.
+//
+// Run it with "make demo", or with "make demo KEEP=1" to go on with SQL of your own.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/millrace-cdc/millrace/deploy/stack"
+)
+
+func main() {
+	keep := flag.Bool("keep", false, "keep running until Ctrl-C, and print how to connect")
+	bin := flag.String("bin", "bin", "folder of the capture and apply binaries")
+	examples := flag.String("examples", "deploy", "folder of capture.yaml and apply.yaml")
+	flag.Parse()
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, *bin, *examples, *keep)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "demo:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, bin, examples string, keep bool) (err error) {
+	// A service that dies cancels ctx with the end of its log, which explains more than the wait that it cut short.
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	var p pipeline
+	defer func() {
+		if err != nil && ctx.Err() != nil {
+			err = context.Cause(ctx)
+		}
+		err = errors.Join(err, p.stop())
+	}()
+
+	heading("1. Start the servers")
+	if err := p.startServers(ctx, stack.EmbeddedFromEnv(true)); err != nil {
+		return err
+	}
+	db, err := openDatabases(ctx, p.mysql, p.postgres)
+	if err != nil {
+		return err
+	}
+	defer db.close(ctx)
+
+	heading("2. Start capture and apply, which copy the tables that match one pattern")
+	started := time.Now()
+	if err := p.startServices(bin, examples, fail); err != nil {
+		return err
+	}
+	if err := db.awaitEqual(ctx, tables...); err != nil {
+		return p.explain(err)
+	}
+	fmt.Printf("   %d tables arrived in %s\n", len(tables), since(started))
+	if err := db.show(ctx, tables...); err != nil {
+		return err
+	}
+
+	heading("3. Change MySQL, and time each change until PostgreSQL shows it")
+	for _, c := range changes {
+		if err := db.demonstrate(ctx, c); err != nil {
+			return p.explain(err)
+		}
+	}
+	if err := db.show(ctx, tables...); err != nil {
+		return err
+	}
+
+	if !keep {
+		fmt.Println("\nBoth sides are equal. To try your own SQL, run: make demo KEEP=1")
+		return nil
+	}
+	heading("4. Both sides are equal. Try your own SQL; Ctrl-C stops everything and deletes the data")
+	if err := p.printHowToConnect(); err != nil {
+		return err
+	}
+	<-ctx.Done()
+	if cause := context.Cause(ctx); errors.Is(cause, errServiceExited) {
+		return cause
+	}
+	return nil
+}
+
+func heading(text string) { fmt.Printf("\n%s\n", text) }
+
+func since(start time.Time) time.Duration { return time.Since(start).Round(time.Millisecond) }
