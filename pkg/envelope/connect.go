@@ -1,0 +1,188 @@
+package envelope
+
+import (
+	"encoding/json"
+	"strconv"
+	"strings"
+
+	"github.com/millrace-cdc/millrace/schema"
+)
+
+// connectSchema is a Kafka Connect schema, laid out as its JsonConverter prints it.
+type connectSchema struct {
+	Type       string            `json:"type"`
+	Items      *connectSchema    `json:"items,omitempty"`
+	Fields     []connectSchema   `json:"fields,omitempty"`
+	Optional   bool              `json:"optional"`
+	Name       string            `json:"name,omitempty"`
+	Version    int               `json:"version,omitempty"`
+	Parameters map[string]string `json:"parameters,omitempty"`
+	Field      string            `json:"field,omitempty"`
+}
+
+func required(name, typ string) connectSchema { return connectSchema{Field: name, Type: typ} }
+
+func optional(name, typ string) connectSchema {
+	return connectSchema{Field: name, Type: typ, Optional: true}
+}
+
+func logical(typ, name string, parameters map[string]string) connectSchema {
+	return connectSchema{Type: typ, Name: name, Version: 1, Parameters: parameters}
+}
+
+// connectSchemas returns the schemas of a table's keys and envelopes. The
+// encoders write the fields in this order.
+func connectSchemas(job string, table *schema.Table) (key, value *connectSchema) {
+	namespace := avroName(job) + "." + avroName(table.DB) + "." + avroName(table.Table)
+	before := connectSchema{Type: "struct", Optional: true, Name: namespace + ".Value", Field: "before"}
+	for i := range table.Columns {
+		column := columnSchema(&table.Columns[i])
+		column.Field, column.Optional = table.Columns[i].Name, table.Optional(i)
+		before.Fields = append(before.Fields, column)
+	}
+	after := before
+	after.Field = "after"
+
+	key = &connectSchema{Type: "struct", Name: namespace + ".Key"}
+	for _, part := range table.Key {
+		key.Fields = append(key.Fields, before.Fields[part.Column])
+	}
+	snapshot := logical("string", "io.debezium.data.Enum", map[string]string{
+		"allowed": "true,first,first_in_data_collection,last_in_data_collection,last,false,incremental",
+	})
+	snapshot.Field, snapshot.Optional = "snapshot", true
+	source := connectSchema{Type: "struct", Name: "io.debezium.connector.mysql.Source", Version: 1, Field: "source", Fields: []connectSchema{
+		required("version", "string"), required("connector", "string"), required("name", "string"), required("ts_ms", "int64"),
+		snapshot, required("db", "string"), optional("sequence", "string"), optional("ts_us", "int64"), optional("ts_ns", "int64"),
+		optional("table", "string"), required("server_id", "int64"), optional("gtid", "string"), required("file", "string"),
+		required("pos", "int64"), required("row", "int32"), optional("thread", "int64"), optional("query", "string"),
+	}}
+	transaction := connectSchema{Type: "struct", Optional: true, Name: "event.block", Version: 1, Field: "transaction", Fields: []connectSchema{
+		required("id", "string"), required("total_order", "int64"), required("data_collection_order", "int64"),
+	}}
+	return key, &connectSchema{Type: "struct", Name: namespace + ".Envelope", Version: 2, Fields: []connectSchema{
+		before, after, source, transaction, required("op", "string"),
+		optional("ts_ms", "int64"), optional("ts_us", "int64"), optional("ts_ns", "int64"),
+	}}
+}
+
+const decimalName = "org.apache.kafka.connect.data.Decimal"
+
+var plainSchemas = map[schema.Kind]connectSchema{
+	schema.KindInt16: {Type: "int16"}, schema.KindInt32: {Type: "int32"}, schema.KindInt64: {Type: "int64"},
+	schema.KindFloat32: {Type: "float"}, schema.KindFloat64: {Type: "double"}, schema.KindBool: {Type: "boolean"},
+	schema.KindText: {Type: "string"}, schema.KindBytes: {Type: "bytes"},
+	schema.KindYear:      logical("int32", "io.debezium.time.Year", nil),
+	schema.KindDate:      logical("int32", "io.debezium.time.Date", nil),
+	schema.KindTime:      logical("int64", "io.debezium.time.MicroTime", nil),
+	schema.KindDateTime:  logical("int64", "io.debezium.time.MicroTimestamp", nil),
+	schema.KindTimestamp: logical("string", "io.debezium.time.ZonedTimestamp", nil),
+	schema.KindJSON:      logical("string", "io.debezium.data.Json", nil),
+	schema.KindVector:    {Type: "array", Items: &connectSchema{Type: "float"}, Name: "io.debezium.data.FloatVector", Version: 1},
+}
+
+func columnSchema(c *schema.Column) connectSchema {
+	switch kind := c.Kind(); {
+	case kind == schema.KindDecimal:
+		return logical("bytes", decimalName, map[string]string{
+			"scale": strconv.Itoa(c.Scale), "connect.decimal.precision": strconv.Itoa(c.Precision()),
+		})
+	case kind == schema.KindBits:
+		return logical("bytes", "io.debezium.data.Bits", map[string]string{"length": strconv.FormatInt(c.Length, 10)})
+	case kind == schema.KindDateTime && c.Scale <= 3:
+		return logical("int64", "io.debezium.time.Timestamp", nil)
+	case c.Type == schema.Enum:
+		return logical("string", "io.debezium.data.Enum", allowed(c.Labels))
+	case c.Type == schema.Set:
+		return logical("string", "io.debezium.data.EnumSet", allowed(c.Labels))
+	case c.Type == schema.Point:
+		return connectSchema{Type: "struct", Name: "io.debezium.data.geometry.Point", Version: 1, Fields: []connectSchema{
+			required("x", "double"), required("y", "double"), optional("wkb", "bytes"), optional("srid", "int32"),
+		}}
+	case c.Type == schema.Geometry:
+		return connectSchema{Type: "struct", Name: "io.debezium.data.geometry.Geometry", Version: 1, Fields: []connectSchema{
+			required("wkb", "bytes"), optional("srid", "int32"),
+		}}
+	default:
+		return plainSchemas[kind]
+	}
+}
+
+func allowed(labels []string) map[string]string {
+	quoted := make([]string, len(labels))
+	for i, label := range labels {
+		quoted[i] = strings.ReplaceAll(label, ",", `\,`)
+	}
+	return map[string]string{"allowed": strings.Join(quoted, ",")}
+}
+
+// avroSchema is an Avro type with the properties that Connect's Avro converters use.
+type avroSchema struct {
+	Type        string            `json:"type"`
+	Name        string            `json:"name,omitempty"`
+	Fields      *[]avroField      `json:"fields,omitempty"`
+	Items       json.RawMessage   `json:"items,omitempty"`
+	LogicalType string            `json:"logicalType,omitempty"`
+	Precision   json.Number       `json:"precision,omitempty"`
+	Scale       json.Number       `json:"scale,omitempty"`
+	ConnectType string            `json:"connect.type,omitempty"`
+	ConnectName string            `json:"connect.name,omitempty"`
+	Version     int               `json:"connect.version,omitempty"`
+	Parameters  map[string]string `json:"connect.parameters,omitempty"`
+}
+
+type avroField struct {
+	Name    string          `json:"name"`
+	Type    json.RawMessage `json:"type"`
+	Default json.RawMessage `json:"default,omitempty"`
+}
+
+// avroType translates a Connect schema. defined holds the records that Avro already knows by name.
+func avroType(c *connectSchema, defined map[string]bool) json.RawMessage {
+	out := avroSchema{Type: c.Type, ConnectName: c.Name, Version: c.Version, Parameters: c.Parameters}
+	switch c.Type {
+	case "int16":
+		out.Type, out.ConnectType = "int", c.Type
+	case "int32":
+		out.Type = "int"
+	case "int64":
+		out.Type = "long"
+	case "array":
+		out.Items = avroType(c.Items, defined)
+	case "struct":
+		if defined[c.Name] {
+			return mustJSON(c.Name)
+		}
+		defined[c.Name] = true
+		out.Type, out.Name, out.Fields = "record", c.Name, avroFields(c.Fields, defined)
+	}
+	if c.Name == decimalName {
+		out.LogicalType = "decimal"
+		out.Precision, out.Scale = json.Number(c.Parameters["connect.decimal.precision"]), json.Number(c.Parameters["scale"])
+	}
+	if c.Name == "" && out.ConnectType == "" {
+		return mustJSON(out.Type)
+	}
+	return mustJSON(out)
+}
+
+func avroFields(connect []connectSchema, defined map[string]bool) *[]avroField {
+	fields := make([]avroField, len(connect))
+	for i := range connect {
+		f := avroField{Name: avroName(connect[i].Field), Type: avroType(&connect[i], defined)}
+		if connect[i].Optional {
+			f.Type, f.Default = mustJSON([]json.RawMessage{mustJSON("null"), f.Type}), json.RawMessage("null")
+		}
+		fields[i] = f
+	}
+	return &fields
+}
+
+// mustJSON marshals one of this file's types, which cannot fail.
+func mustJSON[T any](value T) json.RawMessage {
+	text, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return text
+}

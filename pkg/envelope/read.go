@@ -1,0 +1,83 @@
+package envelope
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+
+	"github.com/millrace-cdc/millrace/schema"
+)
+
+// ErrMalformed is returned for a value that capture did not write with this shape.
+var ErrMalformed = errors.New("the record is not an envelope of this table")
+
+// Reader decodes envelopes. It reuses its memory, and is for one goroutine.
+type Reader struct {
+	before, after schema.Row
+	in            []byte
+	scratch       []byte
+	bad           bool
+}
+
+// Read returns the row images of an envelope, nil where it has none. They are
+// valid until the next call, and as long as value is.
+func (r *Reader) Read(c *Codec, value []byte) (before, after schema.Row, err error) {
+	if cap(r.before) < len(c.row) {
+		r.before, r.after = make(schema.Row, len(c.row)), make(schema.Row, len(c.row))
+	}
+	r.in, r.scratch, r.bad = value, r.scratch[:0], false
+	r.expect(c.valuePrefix)
+	if c.format == Avro {
+		before = r.avroRow(c.row, r.before)
+		after = r.avroRow(c.row, r.after)
+	} else {
+		r.expect([]byte(`{"before":`))
+		before = r.jsonRow(c.row, r.before)
+		r.expect([]byte(`,"after":`))
+		after = r.jsonRow(c.row, r.after)
+	}
+	if r.bad || before == nil && after == nil {
+		return nil, nil, ErrMalformed
+	}
+	return before, after, nil
+}
+
+// fail makes every later read return nothing, so that callers check once, at the end.
+func (r *Reader) fail() { r.in, r.bad = nil, true }
+
+func (r *Reader) skip(prefix []byte) bool {
+	rest, found := bytes.CutPrefix(r.in, prefix)
+	r.in = rest
+	return found
+}
+
+func (r *Reader) expect(prefix []byte) {
+	if !r.skip(prefix) {
+		r.fail()
+	}
+}
+
+func (r *Reader) decimal(b []byte) []byte {
+	if len(b) == 0 || len(b) > schema.MaxDecimalBytes {
+		r.fail()
+	}
+	return b
+}
+
+func (r *Reader) timestamp(text []byte) int64 {
+	micros, ok := parseTimestamp(text)
+	if !ok {
+		r.fail()
+	}
+	return micros
+}
+
+// geometry is the inverse of splitGeometry.
+func (r *Reader) geometry(srid int64, wkb []byte) []byte {
+	if len(wkb) == 0 {
+		return nil
+	}
+	start := len(r.scratch)
+	r.scratch = append(binary.LittleEndian.AppendUint32(r.scratch, uint32(srid)), wkb...)
+	return r.scratch[start:]
+}

@@ -1,0 +1,98 @@
+package envelope
+
+import (
+	"strconv"
+
+	"github.com/millrace-cdc/millrace/pkg/service"
+	"github.com/millrace-cdc/millrace/schema"
+)
+
+// Source says where rows came from.
+type Source struct {
+	Snapshot bool
+	// CommitMicros is the commit's time, or the read's for a snapshot.
+	CommitMicros int64
+	// NowMicros is when capture handled the rows.
+	NowMicros int64
+	ServerID  uint32
+	GTID      []byte
+	File      string
+	Pos       int64
+	Thread    uint32
+}
+
+// Stamp holds the encoded parts of an envelope that the rows of one event or
+// chunk share. Only source.row and op lie between the parts.
+type Stamp struct{ head, middle, tail []byte }
+
+// Stamp encodes src into s, reusing its memory.
+func (c *Codec) Stamp(s *Stamp, src *Source) {
+	if c.format == Avro {
+		c.stampAvro(s, src)
+	} else {
+		c.stampJSON(s, src)
+	}
+}
+
+func (c *Codec) stampAvro(s *Stamp, src *Source) {
+	b := appendAvroBytes(s.head[:0], service.Version)
+	b = appendAvroBytes(b, "mysql")
+	b = appendAvroBytes(b, c.job)
+	b = appendAvroLong(b, src.CommitMicros/1000)
+	b = appendAvroBytes(append(b, avroPresent), strconv.FormatBool(src.Snapshot))
+	b = appendAvroBytes(b, c.name.DB)
+	b = appendAvroLong(append(b, avroNull, avroPresent), src.CommitMicros)
+	b = appendAvroLong(append(b, avroPresent), src.CommitMicros*1000)
+	b = appendAvroBytes(append(b, avroPresent), c.name.Table)
+	b = appendAvroLong(b, int64(src.ServerID))
+	if len(src.GTID) == 0 {
+		b = append(b, avroNull)
+	} else {
+		b = appendAvroBytes(append(b, avroPresent), src.GTID)
+	}
+	s.head = appendAvroLong(appendAvroBytes(b, src.File), src.Pos)
+
+	if src.Thread == 0 {
+		b = append(s.middle[:0], avroNull)
+	} else {
+		b = appendAvroLong(append(s.middle[:0], avroPresent), int64(src.Thread))
+	}
+	s.middle = appendAvroLong(append(b, avroNull, avroNull), 1) // query, transaction, the length of op
+
+	b = appendAvroLong(append(s.tail[:0], avroPresent), src.NowMicros/1000)
+	b = appendAvroLong(append(b, avroPresent), src.NowMicros)
+	s.tail = appendAvroLong(append(b, avroPresent), src.NowMicros*1000)
+}
+
+func (c *Codec) stampJSON(s *Stamp, src *Source) {
+	number := func(b []byte, label string, n int64) []byte { return strconv.AppendInt(append(b, label...), n, 10) }
+	text := func(b []byte, label, value string) []byte { return schema.AppendJSONString(append(b, label...), value) }
+
+	b := text(s.head[:0], `,"source":{"version":`, service.Version)
+	b = text(b, `,"connector":"mysql","name":`, c.job)
+	b = number(b, `,"ts_ms":`, src.CommitMicros/1000)
+	b = text(b, `,"snapshot":`, strconv.FormatBool(src.Snapshot))
+	b = text(b, `,"db":`, c.name.DB)
+	b = number(b, `,"sequence":null,"ts_us":`, src.CommitMicros)
+	b = number(b, `,"ts_ns":`, src.CommitMicros*1000)
+	b = text(b, `,"table":`, c.name.Table)
+	b = number(b, `,"server_id":`, int64(src.ServerID))
+	if len(src.GTID) == 0 {
+		b = append(b, `,"gtid":null`...)
+	} else {
+		b = schema.AppendJSONString(append(b, `,"gtid":`...), src.GTID)
+	}
+	b = number(text(b, `,"file":`, src.File), `,"pos":`, src.Pos)
+	s.head = append(b, `,"row":`...)
+
+	if src.Thread == 0 {
+		b = append(s.middle[:0], `,"thread":null`...)
+	} else {
+		b = number(s.middle[:0], `,"thread":`, int64(src.Thread))
+	}
+	s.middle = append(b, `,"query":null},"transaction":null,"op":"`...)
+
+	b = number(s.tail[:0], `","ts_ms":`, src.NowMicros/1000)
+	b = number(b, `,"ts_us":`, src.NowMicros)
+	s.tail = append(number(b, `,"ts_ns":`, src.NowMicros*1000), '}')
+}
