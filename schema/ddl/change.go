@@ -1,0 +1,120 @@
+package ddl
+
+import (
+	"reflect"
+	"strconv"
+	"strings"
+
+	"github.com/millrace-cdc/millrace/schema"
+)
+
+// Session holds the settings that a statement ran under.
+type Session struct {
+	DB                           string
+	SQLMode                      uint64 // MySQL's bit mask
+	ExplicitDefaultsForTimestamp bool
+	DefaultUTF8MB4Collation      string // "" means utf8mb4_0900_ai_ci
+}
+
+// Bits of Session.SQLMode.
+const (
+	modeRealAsFloat        = 1 << 0
+	modeANSIQuotes         = 1 << 2
+	modeNoAutoValueOnZero  = 1 << 19
+	modeNoBackslashEscapes = 1 << 20
+	modeStrictTransTables  = 1 << 21
+	modeStrictAllTables    = 1 << 22
+	modePadChar            = 1 << 31
+)
+
+func (s Session) has(mode uint64) bool { return s.SQLMode&mode != 0 }
+
+// strict reports whether a value that does not fit fails the statement,
+// where it would otherwise be replaced.
+func (s Session) strict(t *schema.Table) bool {
+	return s.has(modeStrictAllTables) || s.has(modeStrictTransTables) && t.Engine == "innodb"
+}
+
+// Kind says what a statement did to a table.
+type Kind uint8
+
+// The kinds.
+const (
+	Create       Kind = iota + 1 // the table now exists, and is empty
+	Drop                         // the table is gone
+	DropDatabase                 // every table of Table.DB is gone
+	Truncate                     // every row is gone
+	Rename                       // Table is now called To
+	Alter                        // the shape may have changed: see Change.Alter
+	Rewrite                      // shape or rows changed in an unknown way
+	Write                        // rows changed without row events, in any table of any database
+)
+
+var kindNames = [...]string{
+	Create: "create", Drop: "drop", DropDatabase: "drop database", Truncate: "truncate",
+	Rename: "rename", Alter: "alter", Rewrite: "rewrite", Write: "write",
+}
+
+func (k Kind) String() string {
+	if k < Create || k > Write {
+		return "kind " + strconv.Itoa(int(k))
+	}
+	return kindNames[k]
+}
+
+// Change is one effect of a statement.
+type Change struct {
+	Kind      Kind
+	Table, To schema.Name
+	// IfNotExists marks a Create that did nothing if the table was there.
+	IfNotExists bool
+
+	alteration *alteration
+}
+
+// Parse returns the effects of a statement on base tables, in execution order.
+// The statement must be in UTF-8.
+func Parse(sql string, s Session) []Change {
+	changes := readStatement(newLexer(sql, s, false))
+	if !strings.Contains(sql, mariaDBComment) {
+		return changes
+	}
+	// MariaDB runs what is inside such a comment and MySQL does not. Where
+	// that matters, the statement alone cannot tell what happened.
+	other := readStatement(newLexer(sql, s, true))
+	if reflect.DeepEqual(changes, other) {
+		return changes
+	}
+	var doubts changeSet
+	for _, c := range append(changes, other...) {
+		if c.Kind == Write || c.Kind == DropDatabase {
+			doubts.add(c)
+			continue
+		}
+		doubts.rewrite(c.Table)
+		doubts.rewrite(c.To)
+	}
+	return doubts.list
+}
+
+// changeSet lists changes without repeats.
+type changeSet struct {
+	list []Change
+	seen map[Change]bool
+}
+
+func (s *changeSet) add(c Change) {
+	if s.seen == nil {
+		s.seen = map[Change]bool{}
+	}
+	if !s.seen[c] {
+		s.seen[c] = true
+		s.list = append(s.list, c)
+	}
+}
+
+func (s *changeSet) rewrite(name schema.Name) {
+	if name.DB != "" && name.Table != "" {
+		s.add(Change{Kind: Rewrite, Table: name})
+	}
+}

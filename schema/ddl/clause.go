@@ -1,0 +1,209 @@
+package ddl
+
+// alteration is what the clauses of one ALTER TABLE ask for. MySQL applies
+// them together, so every old name refers to the table before the statement.
+type alteration struct {
+	session Session
+
+	columns        []columnClause // in the statement's order
+	droppedColumns []string
+	touchedColumns []string // those whose default or visibility changes
+
+	droppedIndexes     []string
+	droppedForeignKeys []string
+	renamedIndexes     []renaming
+	addsPrimary        bool
+	addsUnique         bool
+	addsAction         bool // a foreign key that changes child rows
+
+	engine    string
+	defaults  encoding // for new text columns
+	converted bool     // every text column takes the defaults
+}
+
+type renaming struct{ from, to string }
+
+// columnClause adds a column if from is empty, and only renames one if definition is nil.
+type columnClause struct {
+	renaming
+	definition *definition
+	first      bool
+	after      string
+}
+
+// harmlessClauses keep every row, and change nothing that schema.Table holds.
+var harmlessClauses = []string{
+	"ALTER CHECK", "ALTER CONSTRAINT", "ALTER INDEX", "DROP CHECK",
+	"DISABLE KEYS", "ENABLE KEYS", "FORCE", "ORDER BY", "WITH VALIDATION", "WITHOUT VALIDATION",
+	"ADD PARTITION", "ANALYZE PARTITION", "CHECK PARTITION", "COALESCE PARTITION", "OPTIMIZE PARTITION",
+	"REBUILD PARTITION", "PARTITION BY", "REMOVE PARTITIONING",
+}
+
+// listClauses may end in a list of names without parentheses.
+var listClauses = []string{
+	"ORDER BY", "ANALYZE PARTITION", "CHECK PARTITION", "OPTIMIZE PARTITION", "REBUILD PARTITION", "REORGANIZE PARTITION",
+}
+
+// harmlessOptions take one value each.
+var harmlessOptions = []string{
+	"ALGORITHM", "AUTOEXTEND_SIZE", "AUTO_INCREMENT", "AVG_ROW_LENGTH", "CHECKSUM", "COMMENT", "COMPRESSION",
+	"DELAY_KEY_WRITE", "ENCRYPTION", "ENGINE_ATTRIBUTE", "KEY_BLOCK_SIZE", "LOCK", "MAX_ROWS", "MIN_ROWS",
+	"PACK_KEYS", "ROW_FORMAT", "SECONDARY_ENGINE_ATTRIBUTE", "STATS_AUTO_RECALC", "STATS_PERSISTENT",
+	"STATS_SAMPLE_PAGES", "STORAGE", "TABLESPACE",
+}
+
+// readClause notes one clause. It returns false for one that may add, remove or rewrite rows.
+func (a *alteration) readClause(l *lexer) bool {
+	switch {
+	case l.at(harmlessClauses...):
+		return true
+	case l.at("DROP PARTITION"):
+		return false
+	case l.take("REORGANIZE PARTITION"):
+		return keepsRanges(l)
+	case l.take("ADD"):
+		return a.readAdd(l)
+	case l.take("DROP"):
+		return a.readDrop(l)
+	case l.take("MODIFY COLUMN", "MODIFY"):
+		name, ok := l.name()
+		return ok && a.readColumn(l, renaming{name, name})
+	case l.take("CHANGE COLUMN", "CHANGE"):
+		from, _ := l.name()
+		to, ok := l.name()
+		return ok && a.readColumn(l, renaming{from, to})
+	case l.take("RENAME COLUMN"):
+		names, ok := readRenaming(l)
+		a.columns = append(a.columns, columnClause{renaming: names})
+		return ok
+	case l.take("RENAME INDEX", "RENAME KEY"):
+		names, ok := readRenaming(l)
+		a.renamedIndexes = append(a.renamedIndexes, names)
+		return ok
+	case l.take("ALTER COLUMN", "ALTER"):
+		name, ok := l.name()
+		a.touchedColumns = append(a.touchedColumns, name)
+		return ok && l.at("SET DEFAULT", "DROP DEFAULT", "SET VISIBLE", "SET INVISIBLE")
+	}
+	a.converted = l.take("CONVERT TO") || a.converted
+	return a.readOptions(l)
+}
+
+// keepsRanges reports whether REORGANIZE PARTITION makes partitions by range.
+// Those must cover the old ones, but rows that a new list leaves out are deleted.
+func keepsRanges(l *lexer) bool {
+	for ; !l.done(); l.next() {
+		if l.at("VALUES LESS THAN") {
+			return true
+		}
+	}
+	return false
+}
+
+func readRenaming(l *lexer) (names renaming, ok bool) {
+	if names.from, ok = l.name(); ok && l.take("TO") {
+		names.to, ok = l.name()
+		return names, ok && l.done()
+	}
+	return names, false
+}
+
+func (a *alteration) readOptions(l *lexer) bool {
+	for !l.done() {
+		l.take("DEFAULT")
+		switch {
+		case a.defaults.read(l):
+		case l.take("ENGINE"):
+			a.engine = l.setting()
+		case l.take(harmlessOptions...):
+			l.setting()
+		default:
+			return false
+		}
+	}
+	return true
+}
+
+func (a *alteration) readDrop(l *lexer) bool {
+	var lists []*[]string
+	switch {
+	case l.take("PRIMARY KEY"):
+		a.droppedIndexes = append(a.droppedIndexes, primaryIndex)
+		return l.done()
+	case l.take("INDEX", "KEY"):
+		lists = append(lists, &a.droppedIndexes)
+	case l.take("FOREIGN KEY"):
+		lists = append(lists, &a.droppedForeignKeys)
+	case l.take("CONSTRAINT"):
+		lists = append(lists, &a.droppedIndexes, &a.droppedForeignKeys)
+	default:
+		l.take("COLUMN")
+		lists = append(lists, &a.droppedColumns)
+	}
+	name, ok := l.name()
+	for _, list := range lists {
+		*list = append(*list, name)
+	}
+	l.take("RESTRICT", "CASCADE")
+	return ok && l.done()
+}
+
+func (a *alteration) readAdd(l *lexer) bool {
+	if l.take("COLUMN"); !l.take("(") {
+		return a.readElement(l)
+	}
+	for more := true; more; more = l.take(",") {
+		element := l.until(func(l *lexer) bool { return l.is(",", ")") })
+		if !a.readElement(&element) {
+			return false
+		}
+	}
+	return l.take(")") && l.done()
+}
+
+// readElement reads a new column, index or constraint.
+func (a *alteration) readElement(l *lexer) bool {
+	if l.take("CONSTRAINT") && !l.is("PRIMARY", "UNIQUE", "FOREIGN", "CHECK") {
+		l.next()
+	}
+	switch {
+	case l.is("INDEX", "KEY", "FULLTEXT", "SPATIAL", "CHECK"):
+	case l.is("PRIMARY"):
+		a.addsPrimary = true
+	case l.is("UNIQUE"):
+		a.addsUnique = true
+	case l.is("FOREIGN"):
+		for !l.done() && !l.take("REFERENCES") {
+			l.skip()
+		}
+		a.readReference(l)
+		return l.done()
+	default:
+		name, ok := l.name()
+		return ok && a.readColumn(l, renaming{to: name})
+	}
+	return true
+}
+
+// readReference reads what follows REFERENCES.
+func (a *alteration) readReference(l *lexer) {
+	if l.table(); l.is("(") {
+		l.skip()
+	}
+	l.take("MATCH FULL", "MATCH PARTIAL", "MATCH SIMPLE")
+	for l.take("ON DELETE", "ON UPDATE") {
+		if !l.take("RESTRICT", "NO ACTION") {
+			l.take("CASCADE", "SET NULL", "SET DEFAULT")
+			a.addsAction = true
+		}
+	}
+}
+
+func (a *alteration) readColumn(l *lexer, names renaming) bool {
+	clause := columnClause{renaming: names, definition: a.readDefinition(l)}
+	if clause.first = l.take("FIRST"); l.take("AFTER") {
+		clause.after, _ = l.name()
+	}
+	a.columns = append(a.columns, clause)
+	return clause.definition != nil && l.done()
+}

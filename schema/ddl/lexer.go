@@ -1,0 +1,245 @@
+package ddl
+
+import (
+	"strings"
+
+	"github.com/millrace-cdc/millrace/schema"
+)
+
+const mariaDBComment = "/*M!"
+
+type tokenKind uint8
+
+const (
+	tokenEnd    tokenKind = iota
+	tokenWord             // a keyword, a bare name or digits
+	tokenName             // a quoted name
+	tokenString           // a string literal
+	tokenSymbol           // one byte of punctuation
+)
+
+type token struct {
+	kind   tokenKind
+	text   string // without quotes and escapes
+	start  int
+	spaced bool // white space or a comment comes before it
+}
+
+// lexer walks over a statement's tokens. A copy is a bookmark, so looking
+// ahead needs no list of tokens however large the statement is.
+type lexer struct {
+	token
+	session   Session
+	src       string
+	pos       int  // just past the token
+	versioned bool // inside /*! */
+	mariaDB   bool // read /*M! */ as code
+}
+
+func newLexer(sql string, s Session, mariaDB bool) lexer {
+	l := lexer{src: sql, session: s, mariaDB: mariaDB}
+	l.next()
+	return l
+}
+
+func (l *lexer) next() {
+	from := l.pos
+	l.skipBlanks()
+	l.token = token{start: l.pos, spaced: l.pos > from}
+	if l.pos == len(l.src) {
+		return
+	}
+	switch c := l.src[l.pos]; {
+	case c == '`', c == '"' && l.session.has(modeANSIQuotes):
+		l.kind, l.text = tokenName, l.unquote(c, false)
+	case c == '\'', c == '"':
+		l.kind, l.text = tokenString, l.unquote(c, !l.session.has(modeNoBackslashEscapes))
+	case isWordByte(c):
+		for l.pos < len(l.src) && isWordByte(l.src[l.pos]) {
+			l.pos++
+		}
+		l.kind, l.text = tokenWord, l.src[l.start:l.pos]
+	default:
+		l.pos++
+		l.kind, l.text = tokenSymbol, l.src[l.start:l.pos]
+	}
+}
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+func isWordByte(c byte) bool {
+	return isDigit(c) || 'a' <= c|0x20 && c|0x20 <= 'z' || c == '_' || c == '$' || c >= 0x80
+}
+
+// skipBlanks passes white space and comments. A versioned comment is always
+// code: before logging one that it did not run, the server blanks its "!".
+func (l *lexer) skipBlanks() {
+	for l.pos < len(l.src) {
+		switch rest := l.src[l.pos:]; {
+		case rest[0] <= ' ', rest[0] == ';':
+			l.pos++
+		case rest[0] == '#', strings.HasPrefix(rest, "--") && (len(rest) == 2 || rest[2] <= ' ' || rest[2] == 0x7f):
+			l.skipPast("\n")
+		case strings.HasPrefix(rest, "/*!"), l.mariaDB && strings.HasPrefix(rest, mariaDBComment):
+			l.skipPast("!")
+			l.pos += versionLength(l.src[l.pos:])
+			l.versioned = true
+		case strings.HasPrefix(rest, "/*"):
+			l.pos += 2
+			l.skipPast("*/")
+		case l.versioned && strings.HasPrefix(rest, "*/"):
+			l.pos += 2
+			l.versioned = false
+		default:
+			return
+		}
+	}
+}
+
+func (l *lexer) skipPast(end string) {
+	_, rest, _ := strings.Cut(l.src[l.pos:], end)
+	l.pos = len(l.src) - len(rest)
+}
+
+// versionLength measures the version that opens a comment: five digits, or six before a space.
+func versionLength(s string) int {
+	n := 0
+	for n < min(len(s), 6) && isDigit(s[n]) {
+		n++
+	}
+	switch {
+	case n < 5:
+		return 0
+	case n == 6 && len(s) > 6 && s[6] <= ' ':
+		return 6
+	}
+	return 5
+}
+
+var escapes = map[byte]string{'0': "\x00", 'b': "\b", 'n': "\n", 'r': "\r", 't': "\t", 'Z': "\x1a", '%': `\%`, '_': `\_`}
+
+func (l *lexer) unquote(quote byte, backslashes bool) string {
+	var text strings.Builder
+	for l.pos++; l.pos < len(l.src); l.pos++ {
+		c, more := l.src[l.pos], l.pos+1 < len(l.src)
+		switch {
+		case c == quote:
+			l.pos++
+			if !more || l.src[l.pos] != quote {
+				return text.String()
+			}
+		case c == '\\' && backslashes && more:
+			l.pos++
+			c = l.src[l.pos]
+			if escaped, ok := escapes[c]; ok {
+				text.WriteString(escaped)
+				continue
+			}
+		}
+		text.WriteByte(c)
+	}
+	return text.String()
+}
+
+func (l *lexer) done() bool { return l.kind == tokenEnd }
+
+// is reports whether the token is one of these keywords or symbols.
+func (l *lexer) is(words ...string) bool {
+	if l.kind != tokenWord && l.kind != tokenSymbol {
+		return false
+	}
+	for _, word := range words {
+		// Equal lengths keep letters such as the Kelvin sign from folding into ASCII.
+		if len(word) == len(l.text) && strings.EqualFold(word, l.text) {
+			return true
+		}
+	}
+	return false
+}
+
+// take passes one of the phrases, if the text goes on with it.
+func (l *lexer) take(phrases ...string) bool {
+	for _, phrase := range phrases {
+		ahead := *l
+		for phrase != "" {
+			word, rest, _ := strings.Cut(phrase, " ")
+			if !ahead.is(word) {
+				break
+			}
+			ahead.next()
+			phrase = rest
+		}
+		if phrase == "" {
+			*l = ahead
+			return true
+		}
+	}
+	return false
+}
+
+// at is take without moving.
+func (l *lexer) at(phrases ...string) bool {
+	ahead := *l
+	return ahead.take(phrases...)
+}
+
+// name takes an identifier.
+func (l *lexer) name() (string, bool) {
+	if l.kind != tokenWord && l.kind != tokenName || l.text == "" {
+		return "", false
+	}
+	// A name outlives its statement, and must not keep a huge one in memory.
+	name := strings.Clone(l.text)
+	l.next()
+	return name, true
+}
+
+// table takes a table's name, with or without its database.
+func (l *lexer) table() (schema.Name, bool) {
+	l.take(".") // before MySQL 8, .t means t
+	first, ok := l.name()
+	if !ok || !l.take(".") {
+		return schema.Name{DB: l.session.DB, Table: first}, ok
+	}
+	second, ok := l.name()
+	return schema.Name{DB: first, Table: second}, ok
+}
+
+// setting takes the value of an option such as ENGINE, in lower case.
+func (l *lexer) setting() string {
+	l.take("=")
+	value := strings.ToLower(l.text)
+	l.next()
+	return value
+}
+
+// skip passes a token, or a whole group in parentheses. After a dot even a
+// reserved word is a name, so that is passed too.
+func (l *lexer) skip() {
+	if l.take(".") {
+		l.name()
+		return
+	}
+	for depth := 0; !l.done(); {
+		if l.is("(") {
+			depth++
+		} else if l.is(")") {
+			depth--
+		}
+		l.next()
+		if depth <= 0 {
+			return
+		}
+	}
+}
+
+// until cuts off the tokens before the next place, outside parentheses, where
+// stop holds. It always cuts off at least one.
+func (l *lexer) until(stop func(*lexer) bool) lexer {
+	part := *l
+	for l.skip(); !l.done() && !stop(l); {
+		l.skip()
+	}
+	part.src = l.src[:l.start]
+	return part
+}

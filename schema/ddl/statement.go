@@ -1,0 +1,252 @@
+package ddl
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/millrace-cdc/millrace/schema"
+)
+
+// otherObjects follow CREATE, ALTER, DROP or RENAME when no table is meant.
+// Only views, triggers, routines and events can have the first three.
+var otherObjects = []string{
+	"ALGORITHM", "DEFINER", "SQL SECURITY",
+	"AGGREGATE", "EVENT", "FUNCTION", "INSTANCE", "LIBRARY", "LOGFILE", "PACKAGE", "PROCEDURE",
+	"RESOURCE", "ROLE", "SERVER", "SPATIAL REFERENCE", "TABLESPACE", "TEMPORARY", "TRIGGER",
+	"UNDO", "USER", "VIEW",
+}
+
+// otherStatements change no table.
+var otherStatements = []string{
+	"ANALYZE", "BEGIN", "COMMIT", "FLUSH", "GRANT", "INSTALL", "OPTIMIZE", "RELEASE", "REVOKE", "ROLLBACK",
+	"SAVEPOINT", "SET DEFAULT ROLE", "SET PASSWORD", "START", "UNINSTALL", "XA",
+}
+
+// borrowingEngines show rows that are stored elsewhere, so a new table need not be empty.
+var borrowingEngines = []string{"connect", "federated", "merge", "mrg_myisam", "spider"}
+
+func readStatement(l lexer) []Change {
+	start := l
+	if changes, ok := readKnown(&l); ok {
+		return changes
+	}
+	return rewriteAll(start)
+}
+
+func readKnown(l *lexer) (changes []Change, ok bool) {
+	switch {
+	case l.done(), l.at(otherStatements...):
+		return nil, true
+	case l.is("INSERT", "UPDATE", "DELETE", "REPLACE", "LOAD", "SELECT", "DO", "WITH", "CALL", "("):
+		return []Change{{Kind: Write}}, true
+	case l.take("CREATE"):
+		return readCreate(l)
+	case l.take("DROP"):
+		return readDrop(l)
+	case l.take("ALTER TABLE", "ALTER ONLINE TABLE"):
+		return readAlter(l)
+	case l.take("ALTER"):
+		return nil, l.at(otherObjects...) || l.is("DATABASE", "SCHEMA")
+	case l.take("RENAME TABLE", "RENAME TABLES"):
+		return readRename(l)
+	case l.take("RENAME"):
+		return nil, l.is("USER")
+	case l.take("TRUNCATE"):
+		l.take("TABLE")
+		return readTables(l, Truncate)
+	case l.take("REPAIR"):
+		l.take("NO_WRITE_TO_BINLOG", "LOCAL")
+		l.take("TABLE", "TABLES")
+		return readTables(l, Rewrite)
+	}
+	return nil, false
+}
+
+// rewriteAll suspects every name in a statement that is not understood.
+func rewriteAll(l lexer) []Change {
+	var suspects changeSet
+	for db := l.session.DB; !l.done(); {
+		name, ok := l.name()
+		if !ok {
+			l.next()
+		}
+		suspects.rewrite(schema.Name{DB: db, Table: name})
+		if db = l.session.DB; ok && l.take(".") {
+			db = name
+		}
+	}
+	return suspects.list
+}
+
+// readTables reads a list of tables that ends the statement.
+func readTables(l *lexer, kind Kind) (changes []Change, ok bool) {
+	for more := true; more; more = l.take(",") {
+		table, ok := l.table()
+		if !ok {
+			return nil, false
+		}
+		changes = append(changes, Change{Kind: kind, Table: table})
+	}
+	for l.is("RESTRICT", "CASCADE", "QUICK", "EXTENDED", "USE_FRM") {
+		l.next()
+	}
+	return changes, l.done()
+}
+
+func readRename(l *lexer) (changes []Change, ok bool) {
+	for more := true; more; more = l.take(",") {
+		from, ok := l.table()
+		if !ok || !l.take("TO") {
+			return nil, false
+		}
+		to, ok := l.table()
+		if !ok {
+			return nil, false
+		}
+		changes = append(changes, Change{Kind: Rename, Table: from, To: to})
+	}
+	return changes, l.done()
+}
+
+func readDrop(l *lexer) (changes []Change, ok bool) {
+	switch {
+	case l.take("TABLE", "TABLES"):
+		l.take("IF EXISTS")
+		return readTables(l, Drop)
+	case l.take("DATABASE", "SCHEMA"):
+		l.take("IF EXISTS")
+		return readDropDatabase(l)
+	case l.take("INDEX"):
+		l.take("IF EXISTS")
+		index, ok := l.name()
+		if !ok {
+			return nil, false
+		}
+		return readIndexTable(l, &alteration{droppedIndexes: []string{index}})
+	}
+	return nil, l.at(otherObjects...)
+}
+
+func readDropDatabase(l *lexer) (changes []Change, ok bool) {
+	db, ok := l.name()
+	return []Change{{Kind: DropDatabase, Table: schema.Name{DB: db}}}, ok
+}
+
+func readCreate(l *lexer) (changes []Change, ok bool) {
+	replace := l.take("OR REPLACE")
+	switch {
+	case l.take("TABLE"):
+		return readCreateTable(l, replace)
+	case l.take("DATABASE", "SCHEMA"):
+		if replace {
+			return readDropDatabase(l)
+		}
+		return nil, true
+	case replace: // replacing an index may drop the key
+	case l.take("UNIQUE INDEX"):
+		return readIndexTable(l, &alteration{addsUnique: true})
+	case l.take("INDEX", "FULLTEXT INDEX", "SPATIAL INDEX"):
+		return readIndexTable(l, &alteration{})
+	}
+	return nil, l.at(otherObjects...)
+}
+
+// readIndexTable finds the table of CREATE INDEX or DROP INDEX.
+func readIndexTable(l *lexer, a *alteration) (changes []Change, ok bool) {
+	for !l.done() && !l.take("ON") {
+		l.next()
+	}
+	table, ok := l.table()
+	a.session = l.session
+	return []Change{{Kind: Alter, Table: table, alteration: a}}, ok
+}
+
+func readCreateTable(l *lexer, replace bool) (changes []Change, ok bool) {
+	ifNotExists := l.take("IF NOT EXISTS")
+	table, ok := l.table()
+	if replace {
+		changes = append(changes, Change{Kind: Drop, Table: table})
+	}
+	if bringsRows(l) {
+		return append(changes, Change{Kind: Rewrite, Table: table}), ok
+	}
+	return append(changes, Change{Kind: Create, Table: table, IfNotExists: ifNotExists}), ok
+}
+
+// bringsRows reports whether the rest of a CREATE TABLE fills the table without row events.
+func bringsRows(l *lexer) bool {
+	for !l.done() {
+		switch {
+		case l.at("SELECT", "TABLE", "VALUES ROW", "VALUES ("):
+			return true
+		case l.take("ENGINE"):
+			if l.take("="); slices.Contains(borrowingEngines, strings.ToLower(l.text)) {
+				return true
+			}
+		default:
+			l.next()
+		}
+	}
+	return false
+}
+
+func readAlter(l *lexer) (changes []Change, ok bool) {
+	l.take("IF EXISTS")
+	table, ok := l.table()
+	if !ok {
+		return nil, false
+	}
+	var others changeSet
+	a := &alteration{session: l.session}
+	to, altered, understood := table, false, true
+	for !l.done() {
+		stop := endsClause
+		if l.at(listClauses...) {
+			stop = endsList
+		}
+		clause := l.until(stop)
+		l.take(",")
+		if clause.is("RENAME") && !clause.at("RENAME COLUMN", "RENAME INDEX", "RENAME KEY") {
+			clause.next()
+			clause.take("TO", "AS", "=")
+			if to, ok = clause.table(); !ok || !clause.done() {
+				return nil, false
+			}
+			continue
+		}
+		if clause.at("WAIT", "NOWAIT") {
+			return nil, false // MariaDB's prefix could hide a RENAME
+		}
+		altered = true
+		others.rewrite(otherTable(clause))
+		understood = understood && a.readClause(&clause)
+	}
+	switch {
+	case !understood:
+		changes = append(changes, Change{Kind: Rewrite, Table: table})
+	case altered:
+		changes = append(changes, Change{Kind: Alter, Table: table, alteration: a})
+	}
+	changes = append(changes, others.list...)
+	if to != table {
+		changes = append(changes, Change{Kind: Rename, Table: table, To: to})
+	}
+	return changes, true
+}
+
+// endsClause finds the end of a clause of ALTER TABLE. Partitioning follows without a comma.
+func endsClause(l *lexer) bool {
+	return l.at(",", "PARTITION BY", "REMOVE PARTITIONING")
+}
+
+// endsList is endsClause for a clause with commas of its own. MySQL allows no other clause after it.
+func endsList(*lexer) bool { return false }
+
+// otherTable returns the table that a clause such as EXCHANGE PARTITION names, if any.
+func otherTable(l lexer) schema.Name {
+	for !l.done() && !l.take("TABLE") {
+		l.skip()
+	}
+	table, _ := l.table()
+	return table
+}
