@@ -85,8 +85,16 @@ func (p *plan) options() error {
 	if p.engine != "" && p.engine != p.before.Engine {
 		return errors.New("the storage engine changes")
 	}
-	var ok bool
-	if p.encoding, ok = p.defaults.complete(encodingOf(p.before.Collation), p.session); !ok && p.defaults != (encoding{}) {
+	written, ok := p.defaults, true
+	p.encoding = encodingOf(p.before.Collation)
+	if p.conversion != nil {
+		// Beside another clause for the default, the result follows neither of them alone.
+		written, ok = *p.conversion, p.defaults == encoding{}
+	}
+	if ok && written != (encoding{}) {
+		p.encoding, ok = written.complete(p.encoding, p.session)
+	}
+	if !ok {
 		return fmt.Errorf("the table %w", errEncoding)
 	}
 	p.after.Collation = p.encoding.collation
@@ -183,7 +191,7 @@ func (p *plan) placeColumns() error {
 }
 
 func (p *plan) convertColumns() (err error) {
-	if !p.converted {
+	if p.conversion == nil {
 		return nil
 	}
 	for i := range p.slots {

@@ -16,9 +16,9 @@ type alteration struct {
 	addsUnique         bool
 	addsAction         bool // a foreign key that changes child rows
 
-	engine    string
-	defaults  encoding // for new text columns
-	converted bool     // every text column takes the defaults
+	engine     string
+	defaults   encoding  // for new text columns
+	conversion *encoding // for every text column
 }
 
 type renaming struct{ from, to string }
@@ -84,8 +84,13 @@ func (a *alteration) readClause(l *lexer) bool {
 		name, ok := l.name()
 		a.touchedColumns = append(a.touchedColumns, name)
 		return ok && l.at("SET DEFAULT", "DROP DEFAULT", "SET VISIBLE", "SET INVISIBLE")
+	case l.take("CONVERT TO"):
+		first := a.conversion == nil
+		a.conversion = &encoding{}
+		ok := a.conversion.read(l)
+		a.conversion.read(l)
+		return first && ok && l.done()
 	}
-	a.converted = l.take("CONVERT TO") || a.converted
 	return a.readOptions(l)
 }
 

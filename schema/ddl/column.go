@@ -109,10 +109,10 @@ func (d *definition) textColumn(c schema.Column, table encoding, s Session) (sch
 			return c, errLabels
 		}
 	case length < 0:
+	case c.Type == schema.Text && length == 0: // the manual leaves this size open
+		return c, errType
 	case c.Type == schema.Text:
-		if length > 0 {
-			c.Length = blobFor(min(length, longBlob) * width)
-		}
+		c.Length = blobFor(min(length, longBlob) * width)
 	case length > plainBlob/width: // outside strict mode this becomes TEXT
 		return c, errType
 	default:

@@ -11,8 +11,8 @@ import (
 	"github.com/millrace-cdc/millrace/schema"
 )
 
-// maxDefinition bounds the parser's time and stack. MySQL itself refuses far shorter definitions.
-const maxDefinition = 1 << 20
+// maxDefinition bounds the parser's time, which is quadratic in a run of strings.
+const maxDefinition = 1 << 16
 
 // definition is a column as a statement spells it.
 type definition struct {
@@ -23,7 +23,6 @@ type definition struct {
 	null, notNull bool // as written
 	autoIncrement bool
 	generated     bool
-	onUpdate      bool
 	padded        bool     // one of its strings ends in a space
 	initial       constant // the DEFAULT
 }
@@ -126,8 +125,6 @@ func (a *alteration) noteOption(d *definition, option *ast.ColumnOption) bool {
 		d.notNull = true
 	case ast.ColumnOptionAutoIncrement:
 		d.autoIncrement, d.notNull = true, true
-	case ast.ColumnOptionOnUpdate:
-		d.onUpdate = true
 	case ast.ColumnOptionDefaultValue:
 		if d.initial.kind != noConstant {
 			return false
@@ -137,7 +134,7 @@ func (a *alteration) noteOption(d *definition, option *ast.ColumnOption) bool {
 		a.addsPrimary = true
 	case ast.ColumnOptionUniqKey:
 		a.addsUnique = true
-	case ast.ColumnOptionColumnFormat, ast.ColumnOptionStorage:
+	case ast.ColumnOptionOnUpdate, ast.ColumnOptionColumnFormat, ast.ColumnOptionStorage:
 	default:
 		return false
 	}

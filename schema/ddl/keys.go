@@ -28,8 +28,8 @@ func (p *plan) key() error {
 	for i, part := range p.before.Key {
 		old, at := &p.before.Columns[part.Column], p.placeOf(part.Column)
 		switch {
-		case at < 0, p.slots[at].Nullable:
-			return columnError(old.Name, errors.New("leaves the key"))
+		case at < 0, p.slots[at].Nullable, p.displaced(old.Name):
+			return columnError(old.Name, errors.New("may leave the key"))
 		case !sortsAlike(old, &p.slots[at].Column):
 			return columnError(old.Name, errors.New("is in the key, and changes its form or order"))
 		case !p.strict && (old.Type == schema.Date || old.Type == schema.DateTime):
@@ -41,6 +41,13 @@ func (p *plan) key() error {
 	return nil
 }
 
+// displaced reports whether a new column takes an old one's name. MySQL may
+// then move the old column's indexes to it, even if the old one was only renamed.
+func (p *plan) displaced(name string) bool {
+	at := p.named(name)
+	return at >= 0 && p.slots[at].from < 0
+}
+
 // staysKeyless rules out a new key. The table's indexes are not known, so any
 // column that stops allowing NULL may have been the last such one in a unique index.
 func (p *plan) staysKeyless() error {
@@ -48,7 +55,7 @@ func (p *plan) staysKeyless() error {
 		return errors.New("a unique index may become the key")
 	}
 	for i, old := range p.before.Columns {
-		if at := p.placeOf(i); old.Nullable && (at < 0 || !p.slots[at].Nullable) {
+		if at := p.placeOf(i); old.Nullable && (at < 0 || !p.slots[at].Nullable || p.displaced(old.Name)) {
 			return columnError(old.Name, errors.New("may have kept a unique index from being the key"))
 		}
 	}
@@ -83,8 +90,8 @@ func (p *plan) follow(columns []string) ([]string, error) {
 	for i, name := range columns {
 		old := p.before.Find(name)
 		at := p.placeOf(old)
-		if at < 0 || !sameType(&p.before.Columns[old], &p.slots[at].Column) {
-			return nil, columnError(name, errors.New("is in a foreign key, and changes its type"))
+		if at < 0 || p.displaced(name) || !sameType(&p.before.Columns[old], &p.slots[at].Column) {
+			return nil, columnError(name, errors.New("is in a foreign key, and is retyped or replaced"))
 		}
 		columns[i] = p.slots[at].Name
 	}
