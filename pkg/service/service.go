@@ -83,12 +83,20 @@ func Sleep(ctx context.Context, span time.Duration) bool {
 	}
 }
 
-// drainTime bounds the work that follows SIGTERM, so that a dead server cannot block a stop.
-const drainTime = 20 * time.Second
-
-// Draining returns a context that outlives ctx by the time allowed for finishing work in flight.
-func Draining(ctx context.Context) (context.Context, context.CancelFunc) {
-	draining, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	stop := context.AfterFunc(ctx, func() { time.AfterFunc(drainTime, cancel) })
-	return draining, func() { stop(); cancel() }
+// Rate turns a rising count into a rate.
+type Rate struct {
+	count int64
+	at    time.Time
 }
+
+// Of returns the count's rise per second since the last call, or since the process began.
+func (r *Rate) Of(count int64) int64 {
+	if r.at.IsZero() {
+		r.at = began
+	}
+	rate := float64(max(count-r.count, 0)) / time.Since(r.at).Seconds()
+	r.count, r.at = count, time.Now()
+	return int64(rate)
+}
+
+var began = time.Now()

@@ -1,0 +1,103 @@
+package decode
+
+import (
+	"bytes"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/millrace-cdc/millrace/schema"
+)
+
+// SelectList returns the expressions whose result Selected reads. It names each
+// column, as * omits invisible ones, and takes ENUM and SET as the numbers that the binlog has.
+func (t *Table) SelectList() string {
+	list := make([]string, len(t.columns))
+	for i, c := range t.columns {
+		if list[i] = schema.Quote(c.Name); c.class == enum || c.class == set {
+			list[i] = "CAST(" + list[i] + " AS UNSIGNED)"
+		}
+	}
+	return strings.Join(list, ", ")
+}
+
+// Selected decodes a row of the binary protocol into b.
+func (t *Table) Selected(b *Buffer, packet []byte) error {
+	const reservedBits = 2
+	b.reset(len(t.columns))
+	at := (len(t.columns) + reservedBits + 7) / 8
+	if at > len(packet) {
+		return ErrShape
+	}
+	for i := range t.columns {
+		c := &t.columns[i]
+		if bit := i + reservedBits; packet[bit/8]&(1<<(bit%8)) != 0 {
+			b.Row[i] = schema.Value{Null: true}
+			b.bad = b.bad || !c.Nullable
+			continue
+		}
+		size := c.size
+		switch {
+		case size == 3:
+			size = 4
+		case c.class == year:
+			size = 2
+		case c.class == enum || c.class == set:
+			size = 8
+		case size > 0:
+		case at < len(packet) && packet[at] < 0xfb:
+			size, at = int(packet[at]), at+1
+		case at+9 <= len(packet):
+			length, _, prefix := mysql.LengthEncodedInt(packet[at:])
+			size, at = int(length), at+prefix
+		default:
+			return ErrShape
+		}
+		if size < 0 || size > len(packet)-at {
+			return ErrShape
+		}
+		b.Row[i] = b.selected(c, packet[at:at+size])
+		at += size
+	}
+	if b.bad || at != len(packet) {
+		return ErrShape
+	}
+	return nil
+}
+
+func (b *Buffer) selected(c *column, raw []byte) schema.Value {
+	switch c.class {
+	case decimal:
+		start := len(b.scratch)
+		b.scratch = schema.AppendDecimal(b.scratch, raw)
+		return b.since(start)
+	case year:
+		return schema.Value{Int: int64(littleEndian(raw))}
+	case date, dateTime, timestamp:
+		var f [11]byte // the server leaves out trailing fields that are zero
+		copy(f[:], raw)
+		micros := schema.Clock(int64(f[4]), int64(f[5]), int64(f[6]), int64(littleEndian(f[7:])))
+		return b.moment(c, int(littleEndian(f[:2])), int(f[2]), int(f[3]), micros)
+	case clock:
+		var f [12]byte
+		copy(f[:], raw)
+		micros := schema.Clock(int64(littleEndian(f[1:5]))*24+int64(f[5]), int64(f[6]), int64(f[7]), int64(littleEndian(f[8:])))
+		if f[0] != 0 {
+			micros = -micros
+		}
+		return schema.Value{Int: micros}
+	case document:
+		return schema.Value{Bytes: validText(raw)}
+	default:
+		return b.common(c, raw)
+	}
+}
+
+// validText replaces the lone surrogates that MySQL lets into a JSON string.
+func validText(raw []byte) []byte {
+	if utf8.Valid(raw) {
+		return raw
+	}
+	return bytes.ToValidUTF8(raw, []byte("\uFFFD"))
+}

@@ -1,0 +1,191 @@
+// Package publish writes rows, barriers and state to Kafka, a transaction at a time.
+package publish
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strconv"
+	"sync"
+	"unsafe"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/millrace-cdc/millrace/capture/internal/state"
+	"github.com/millrace-cdc/millrace/pkg/control"
+	"github.com/millrace-cdc/millrace/pkg/envelope"
+	"github.com/millrace-cdc/millrace/pkg/kafka"
+	"github.com/millrace-cdc/millrace/schema"
+)
+
+// Table is where and how one table's rows are published in one epoch. It is safe for concurrent use.
+type Table struct {
+	Codec   *envelope.Codec
+	Shape   *schema.Table
+	Topic   kafka.Topic
+	headers []kgo.RecordHeader
+}
+
+// InEpoch returns the table with another epoch on its records.
+func (t Table) InEpoch(epoch int64) *Table {
+	t.headers = []kgo.RecordHeader{{Key: control.EpochHeader, Value: strconv.AppendInt(nil, epoch, 10)}}
+	return &t
+}
+
+// byKey hashes as Kafka's Java client does. It keeps no state for records that have a key.
+var byKey = kgo.StickyKeyPartitioner(nil).ForTopic("")
+
+const (
+	slabBytes = 256 << 10
+	// recordBytes is what a record costs in memory besides its key and value.
+	recordBytes = int(unsafe.Sizeof(kgo.Record{}))
+	// maxRecordBytes leaves room for headers and the batch around the record.
+	maxRecordBytes = kafka.MaxBatchBytes - 64<<10
+)
+
+type slab = [slabBytes]byte
+
+var (
+	slabs   = sync.Pool{New: func() any { return new(slab) }}
+	batches = sync.Pool{New: func() any { return new(Batch) }}
+)
+
+// Batch collects encoded records. Their bytes lie in slabs that later batches reuse.
+type Batch struct {
+	// Bytes is the memory that the batch holds.
+	Bytes int
+
+	records  []kgo.Record
+	barriers []placed
+	state    []state.Record
+	slabs    []*slab
+	free     []byte // the unused end of the last slab, with length 0
+}
+
+// placed is a barrier and the number of records before it.
+type placed struct {
+	*control.Barrier
+	after int
+}
+
+// NewBatch returns an empty batch.
+func NewBatch() *Batch { return batches.Get().(*Batch) }
+
+// Release recycles a batch that is published or no longer wanted.
+func (b *Batch) Release() {
+	for _, s := range b.slabs {
+		slabs.Put(s)
+	}
+	clear(b.records)
+	*b = Batch{records: b.records[:0]}
+	batches.Put(b)
+}
+
+// Len returns the number of records.
+func (b *Batch) Len() int { return len(b.records) }
+
+// Empty reports whether the batch has nothing for consumers.
+func (b *Batch) Empty() bool { return len(b.records) == 0 && len(b.barriers) == 0 }
+
+// room returns a slice to append to.
+func (b *Batch) room() []byte {
+	if cap(b.free) < 2<<10 {
+		s := slabs.Get().(*slab)
+		b.slabs, b.free = append(b.slabs, s), s[:0]
+	}
+	return b.free
+}
+
+// keep claims what was appended to room. What did not fit has moved to memory of its own.
+func (b *Batch) keep(encoded []byte) []byte {
+	if len(encoded) <= cap(b.free) {
+		b.free = b.free[len(encoded):len(encoded)]
+	} else if len(encoded) < slabBytes/2 {
+		b.Bytes, b.free = b.Bytes+cap(b.free), nil
+	}
+	b.Bytes += len(encoded)
+	return encoded
+}
+
+func (b *Batch) key(t *Table, row schema.Row) []byte {
+	if row == nil || t.Shape.Keyless() {
+		return nil
+	}
+	return b.keep(t.Codec.AppendKey(b.room(), row))
+}
+
+// Change is one row of the source.
+type Change struct {
+	Op            envelope.Op
+	Before, After schema.Row
+	Stamp         *envelope.Stamp
+	// Index is the row's place in its event.
+	Index int
+}
+
+// Add encodes a change, and returns its keys before and after. As in Debezium, a
+// tombstone follows a delete, and a change of key is a delete and a create.
+func (b *Batch) Add(t *Table, c Change) (oldKey, newKey []byte, err error) {
+	oldKey, newKey = b.key(t, c.Before), b.key(t, c.After)
+	switch {
+	case c.Op == envelope.Delete:
+		err = b.add(t, oldKey, &c, t.headers)
+	case c.Op != envelope.Update || bytes.Equal(oldKey, newKey):
+		err = b.add(t, newKey, &c, t.headers)
+	default:
+		gone, come := Change{envelope.Delete, c.Before, nil, c.Stamp, c.Index}, Change{envelope.Create, nil, c.After, c.Stamp, c.Index}
+		headers := slices.Clip(t.headers)
+		if err = b.add(t, oldKey, &gone, append(headers, kgo.RecordHeader{Key: envelope.NewKeyHeader, Value: newKey})); err == nil {
+			err = b.add(t, newKey, &come, append(headers, kgo.RecordHeader{Key: envelope.OldKeyHeader, Value: oldKey}))
+		}
+	}
+	return oldKey, newKey, err
+}
+
+func (b *Batch) add(t *Table, key []byte, c *Change, headers []kgo.RecordHeader) error {
+	value := b.keep(t.Codec.AppendValue(b.room(), c.Op, c.Before, c.After, c.Stamp, c.Index))
+	if len(value)+len(key) > maxRecordBytes {
+		row := c.After
+		if row == nil {
+			row = c.Before
+		}
+		return fmt.Errorf("the row of %s with key %s makes a record of %d MB, over the limit of %d MB: shrink the row, or leave the table out of source.tables",
+			t.Shape.Name, t.Shape.KeyText(row), len(value)>>20, kafka.MaxBatchBytes>>20)
+	}
+	b.records = append(b.records, kgo.Record{Topic: t.Topic.Name, Key: key, Value: value, Headers: headers})
+	record := &b.records[len(b.records)-1]
+	b.Bytes += recordBytes
+	// Without a key, only one partition keeps a row's changes in order.
+	if key != nil && t.Topic.Partitions > 1 {
+		record.Partition = int32(byKey.Partition(record, int(t.Topic.Partitions)))
+	}
+	if c.Op == envelope.Delete && key != nil {
+		b.records = append(b.records, kgo.Record{Topic: t.Topic.Name, Key: key, Headers: t.headers, Partition: record.Partition})
+		b.Bytes += recordBytes
+	}
+	return nil
+}
+
+// Take moves a chunk's records into b, in the table's current epoch, except
+// those whose key is stale. The chunk is released.
+func (b *Batch) Take(chunk *Batch, t *Table, stale func(key []byte) bool) {
+	for i := range chunk.records {
+		if record := &chunk.records[i]; !stale(record.Key) {
+			record.Headers = t.headers
+			b.records = append(b.records, *record)
+		}
+	}
+	b.slabs, chunk.slabs = append(b.slabs, chunk.slabs...), nil
+	b.Bytes += chunk.Bytes
+	chunk.Release()
+}
+
+// AddBarrier places a barrier after the records so far. Its offsets are filled in when it is published.
+func (b *Batch) AddBarrier(barrier *control.Barrier) {
+	barrier.Version = control.Version
+	b.barriers = append(b.barriers, placed{barrier, len(b.records)})
+	b.Bytes += 16 << 10
+}
+
+// AddState adds a record for the state topic.
+func (b *Batch) AddState(record state.Record) { b.state = append(b.state, record) }

@@ -1,0 +1,218 @@
+package publish
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/millrace-cdc/millrace/capture/internal/state"
+	"github.com/millrace-cdc/millrace/pkg/config"
+	"github.com/millrace-cdc/millrace/pkg/control"
+	"github.com/millrace-cdc/millrace/pkg/kafka"
+)
+
+// commitTimeout bounds one transaction. After it the run starts again from the stored state.
+const commitTimeout = time.Minute
+
+// Publisher is a job's one transactional producer.
+type Publisher struct {
+	// Records counts what has been committed to table topics.
+	Records atomic.Int64
+
+	job      string
+	settings config.Kafka
+	client   *kgo.Client
+	queue    chan *Batch
+	idle     chan struct{}
+	// ends holds, for the topics that have had a barrier, the offset after each partition's last record.
+	ends map[string][]int64
+	// limits holds each topic's max.message.bytes.
+	limits sync.Map
+
+	// failure is the first error of a record. Kafka would commit the transaction without that record.
+	failure atomic.Pointer[error]
+}
+
+// Open connects, and creates the job's own topics.
+func Open(ctx context.Context, job string, settings config.Kafka) (*Publisher, error) {
+	p := &Publisher{job: job, settings: settings, queue: make(chan *Batch, 1), idle: make(chan struct{}, 1), ends: map[string][]int64{}}
+	var err error
+	p.client, err = kafka.Connect(ctx, settings,
+		kgo.TransactionalID(job),
+		kgo.TransactionTimeout(commitTimeout),
+		kgo.ConcurrentTransactionsBackoff(time.Millisecond),
+		kgo.RecordPartitioner(kgo.ManualPartitioner()),
+		kgo.ManualFlushing(),
+		kgo.MaxBufferedRecords(1<<30), // a batch is bounded in bytes before it gets here
+		kgo.ProducerBatchCompression(kgo.SnappyCompression()),
+		kgo.ProducerBatchMaxBytesFn(p.limit),
+	)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.createOwnTopics(ctx); err != nil {
+		p.Close()
+		return nil, err
+	}
+	return p, nil
+}
+
+// Close disconnects. An open transaction is left for the next start to abort.
+func (p *Publisher) Close() { p.client.Close() }
+
+// Idle yields once each time that everything handed to Publish is committed.
+func (p *Publisher) Idle() <-chan struct{} { return p.idle }
+
+// Publish hands over a batch. The caller must first have received from Idle.
+func (p *Publisher) Publish(b *Batch) { p.queue <- b }
+
+// Wait returns once everything handed to Publish is committed.
+func (p *Publisher) Wait(ctx context.Context) error {
+	select {
+	case token := <-p.idle:
+		p.idle <- token
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Run commits batches until ctx ends or one fails. After a failure the outcome
+// is unknown, and only a new Publisher, reading the state, can tell.
+func (p *Publisher) Run(ctx context.Context) error {
+	for {
+		p.idle <- struct{}{}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case b := <-p.queue:
+			if err := p.transact(ctx, func(ctx context.Context) error { return p.write(ctx, b) }); err != nil {
+				return err
+			}
+			p.Records.Add(int64(b.Len()))
+			b.Release()
+		}
+	}
+}
+
+func (p *Publisher) transact(ctx context.Context, write func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
+	defer cancel()
+	err := p.client.BeginTransaction()
+	if err == nil {
+		err = write(ctx)
+	}
+	if err == nil {
+		err = p.flush(ctx)
+	}
+	if err == nil {
+		err = p.client.EndTransaction(ctx, kgo.TryCommit)
+	}
+	if err != nil {
+		return fmt.Errorf("commit to Kafka: %w", kafka.Classify(err))
+	}
+	return nil
+}
+
+func (p *Publisher) produced(record *kgo.Record, err error) {
+	if err == nil || p.failure.Load() != nil {
+		return
+	}
+	failure := fmt.Errorf("write to %s: %w", record.Topic, err)
+	if errors.Is(err, kerr.MessageTooLarge) {
+		failure = fmt.Errorf("a record of %d bytes does not fit the topic %s: raise its max.message.bytes: %w", len(record.Value), record.Topic, err)
+	}
+	p.failure.CompareAndSwap(nil, &failure)
+}
+
+func (p *Publisher) flush(ctx context.Context) error {
+	err := p.client.Flush(ctx)
+	if failure := p.failure.Load(); failure != nil {
+		return *failure
+	}
+	return err
+}
+
+func (p *Publisher) write(ctx context.Context, b *Batch) error {
+	if err := p.learnEnds(ctx, b.barriers); err != nil {
+		return err
+	}
+	now, produced := time.Now(), p.produced
+	for i := range b.records {
+		b.records[i].Timestamp = now
+		p.client.Produce(context.Background(), &b.records[i], produced)
+	}
+	for _, record := range b.state {
+		p.client.Produce(context.Background(), &kgo.Record{Topic: state.Topic(p.job), Key: record.Key, Value: record.Value}, produced)
+	}
+	if err := p.flush(ctx); err != nil {
+		return err
+	}
+	done := 0
+	for _, barrier := range b.barriers {
+		p.noteEnds(b.records[done:barrier.after])
+		done = barrier.after
+		for i := range barrier.Epochs {
+			epoch := &barrier.Epochs[i]
+			epoch.Offsets = slices.Clone(p.ends[epoch.Topic])
+		}
+		value, err := json.Marshal(barrier.Barrier)
+		if err != nil {
+			return err
+		}
+		p.client.Produce(context.Background(), &kgo.Record{Topic: control.Topic(p.job), Key: barrier.Key(), Value: value}, produced)
+	}
+	p.noteEnds(b.records[done:])
+	return nil
+}
+
+func (p *Publisher) noteEnds(records []kgo.Record) {
+	var topic string
+	var ends []int64
+	for i := range records {
+		record := &records[i]
+		if record.Topic != topic {
+			topic, ends = record.Topic, p.ends[record.Topic]
+		}
+		if ends != nil {
+			ends[record.Partition] = record.Offset + 1
+		}
+	}
+}
+
+// learnEnds asks for the end of each topic that is about to get its first barrier of this run.
+func (p *Publisher) learnEnds(ctx context.Context, barriers []placed) error {
+	var unknown []string
+	for _, barrier := range barriers {
+		for _, epoch := range barrier.Epochs {
+			if p.ends[epoch.Topic] == nil && !slices.Contains(unknown, epoch.Topic) {
+				unknown = append(unknown, epoch.Topic)
+			}
+		}
+	}
+	if len(unknown) == 0 {
+		return nil
+	}
+	listed, err := settled(ctx, func() (kadm.ListedOffsets, error) {
+		listed, err := kadm.NewClient(p.client).ListEndOffsets(ctx, unknown...)
+		return listed, errors.Join(err, listed.Error())
+	})
+	for topic, partitions := range listed {
+		p.ends[topic] = make([]int64, len(partitions))
+		for partition, end := range partitions {
+			if err == nil {
+				p.ends[topic][partition] = end.Offset
+			}
+		}
+	}
+	return err
+}

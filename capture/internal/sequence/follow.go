@@ -1,0 +1,157 @@
+package sequence
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/millrace-cdc/millrace/capture/internal/state"
+	"github.com/millrace-cdc/millrace/schema"
+)
+
+// InnoDB runs foreign-key actions below the binlog, which has only the parent's
+// row. So the parent's keys go to apply in a barrier, and the target runs the
+// action on its own rows. Where it cannot do just what MySQL did, the child is resynced.
+
+// followKeys notes the actions that a parent's deletes or updates set off.
+func (s *Sequencer) followKeys(c *change) {
+	parent := c.table
+	if len(parent.children) == 0 || !c.rows.Before || c.rows.Unchecked {
+		return
+	}
+	deleted := !c.rows.After
+	for _, l := range parent.children {
+		if l.Action(deleted) == schema.NoAction {
+			continue
+		}
+		if !parent.known() || !s.followLink(c, l, deleted) {
+			s.loseChild(l)
+		}
+	}
+}
+
+func (s *Sequencer) loseChild(l *link) {
+	s.lose(l.child, fmt.Sprintf("the target cannot repeat the action of the foreign key %s of %s", l.name, l.child.Name), map[*table]bool{})
+}
+
+func (s *Sequencer) followLink(c *change, l *link, deleted bool) (followed bool) {
+	shape, columns := l.parent.Shape, l.ParentColumns
+	if !l.comparable { // ParentColumns may be incomplete
+		columns = nil
+		for _, name := range l.parentNames {
+			if columns = append(columns, shape.Find(name)); shape.Find(name) < 0 {
+				return false
+			}
+		}
+	}
+	var planned *reach
+	followed = true
+	return s.eachRow(c, func(_ int, before, after schema.Row) bool {
+		if !deleted && sameValues(before, after, columns) {
+			return true
+		}
+		if followed = l.comparable && plain(shape, before, columns) && plain(shape, after, columns); !followed {
+			return false
+		}
+		old := pick(before, columns)
+		if slices.ContainsFunc(old, func(v schema.Value) bool { return v.Null }) {
+			return true
+		}
+		if planned == nil {
+			planned = s.plan(l, deleted)
+		}
+		if len(planned.links) == 0 {
+			return false
+		}
+		s.gather(planned, old, pick(after, columns), c.txn)
+		return true
+	}) && followed
+}
+
+func sameValues(a, b schema.Row, columns []int) bool {
+	return !slices.ContainsFunc(columns, func(i int) bool {
+		return a[i].Null != b[i].Null || a[i].Int != b[i].Int || !bytes.Equal(a[i].Bytes, b[i].Bytes)
+	})
+}
+
+func plain(shape *schema.Table, row schema.Row, columns []int) bool {
+	return row == nil || !slices.ContainsFunc(columns, func(i int) bool {
+		return shape.Columns[i].Kind() == schema.KindText && !state.Plain(&shape.Columns[i], row[i].Bytes)
+	})
+}
+
+// pick copies some columns of a row.
+func pick(row schema.Row, columns []int) (picked schema.Row) {
+	if row == nil {
+		return nil
+	}
+	for _, i := range columns {
+		picked = append(picked, schema.Value{Null: row[i].Null, Int: row[i].Int, Bytes: bytes.Clone(row[i].Bytes)})
+	}
+	return picked
+}
+
+// reach is everything that one action can set off.
+type reach struct {
+	// links starts with the action's own, unless the target cannot run even that.
+	links []*link
+	// strict is set when no later row of these tables may be published before the action.
+	strict bool
+}
+
+// plan works out an action's reach, and resyncs the tables where the target cannot follow it.
+func (s *Sequencer) plan(first *link, deleted bool) *reach {
+	type visit struct {
+		link    *link
+		deleted bool
+	}
+	r := &reach{}
+	var lost []*link
+	queue := []visit{{first, deleted}}
+	for i := 0; i < len(queue); i++ {
+		l, deleted, child := queue[i].link, queue[i].deleted, queue[i].link.child
+		removes := deleted && l.OnDelete == schema.Cascade
+		if !l.repeatable(removes, i > 0) {
+			lost = append(lost, l)
+			continue
+		}
+		r.links, r.strict = append(r.links, l), r.strict || !deleted || child.Shape.Keyless()
+		if !removes && overlap(l.Columns, child.Shape.KeyColumns()) {
+			child.Facts.Highest = math.MaxInt64
+		}
+		for _, next := range child.children {
+			if v := (visit{next, removes}); next.Action(removes) != schema.NoAction && !slices.Contains(queue, v) &&
+				(removes || !next.comparable || overlap(next.ParentColumns, l.Columns)) {
+				queue = append(queue, v)
+			}
+		}
+	}
+	for _, l := range lost {
+		s.loseChild(l)
+	}
+	if r.links = slices.DeleteFunc(r.links, func(l *link) bool { return !l.child.flowing() }); len(r.links) > 0 && r.links[0] != first {
+		r.links = nil
+	}
+	return r
+}
+
+// repeatable reports whether the target can run the link's action as MySQL did.
+// indirect is set when the parent's keys must come from the target too.
+func (l *link) repeatable(removes, indirect bool) bool {
+	child, parent := l.child, l.parent
+	switch {
+	case !l.comparable || !child.flowing() || overlap(l.Columns, child.Facts.Odd):
+		return false
+	case indirect && (parent.Phase != state.Live || !parent.Whole || overlap(l.ParentColumns, parent.Facts.Odd)):
+		return false
+	case child.Phase == state.Loading && (child.Shape.Keyless() || !removes && overlap(l.Columns, child.Shape.KeyColumns())):
+		return false // a row could move into a part that the snapshot has passed
+	}
+	// A virtual column may be computed from the one that changes.
+	return removes || !slices.ContainsFunc(child.Shape.Columns, func(c schema.Column) bool { return c.Generated })
+}
+
+func overlap(a, b []int) bool {
+	return slices.ContainsFunc(a, func(column int) bool { return slices.Contains(b, column) })
+}

@@ -1,0 +1,167 @@
+package sequence
+
+import (
+	"bytes"
+	"context"
+
+	"github.com/millrace-cdc/millrace/capture/internal/binlog"
+	"github.com/millrace-cdc/millrace/capture/internal/decode"
+	"github.com/millrace-cdc/millrace/capture/internal/publish"
+	"github.com/millrace-cdc/millrace/capture/internal/source"
+	"github.com/millrace-cdc/millrace/capture/internal/state"
+	"github.com/millrace-cdc/millrace/pkg/envelope"
+	"github.com/millrace-cdc/millrace/schema"
+)
+
+// change is one row event of a table that matters.
+type change struct {
+	table  *table
+	layout []byte
+	rows   binlog.Rows
+	txn    source.Point
+	source envelope.Source
+	// skip is the number of bytes of images that an earlier run published.
+	skip int
+}
+
+// clone returns a change that outlives its batch of events.
+func (c change) clone() change {
+	c.rows.Images, c.source.GTID = bytes.Clone(c.rows.Images), bytes.Clone(c.source.GTID)
+	return c
+}
+
+func (c *change) size() int { return len(c.rows.Images) + 300 }
+
+// deliver handles rows that have committed.
+func (s *Sequencer) deliver(ctx context.Context, c change) error {
+	t := c.table
+	if t.changed != c.txn {
+		t.changed, t.done, s.txn.touched = c.txn, 0, append(s.txn.touched, t)
+	}
+	if s.txn.skip != nil {
+		c.skip = int(min(max(s.txn.skip[t.SQL()]-t.done, 0), int64(len(c.rows.Images))))
+	}
+	t.done += int64(len(c.rows.Images))
+	if c.skip > 0 {
+		t.raiseFloor(c.txn) // the skipped keys are not tracked
+		if c.skip == len(c.rows.Images) {
+			return nil
+		}
+	}
+	switch {
+	case c.rows.Partial:
+		s.miss(t, "a session logged partial row images")
+	case t.fresh || t.Phase == state.Loading && t.Shape.Keyless():
+		s.followKeys(&c)
+		if err := s.hold(ctx, c); err != nil {
+			return err
+		}
+	default:
+		s.publish(&c)
+		s.followKeys(&c)
+	}
+	return s.shipIfFull(ctx)
+}
+
+// publish adds a change's rows to the batch.
+func (s *Sequencer) publish(c *change) {
+	t := c.table
+	if !t.flowing() {
+		return
+	}
+	op := envelope.Update
+	if !c.rows.Before {
+		op = envelope.Create
+	} else if !c.rows.After {
+		op = envelope.Delete
+	}
+	c.source.NowMicros = s.txn.now
+	t.out.Codec.Stamp(&s.stamp, &c.source)
+	s.eachRow(c, func(index int, before, after schema.Row) bool {
+		if len(t.Shape.ForeignKeys) > 0 {
+			s.beforeChildRow(t, before, after, c.rows.Unchecked)
+		}
+		oldKey, newKey, err := s.batch.Add(t.out, publish.Change{Op: op, Before: before, After: after, Stamp: &s.stamp, Index: index})
+		if err != nil {
+			// A snapshot has no before-image, so the row may fit there. If not, it stops with this error.
+			s.reload(t, err.Error())
+			return false
+		}
+		if t.load != nil {
+			s.seam.note(t, oldKey, c.txn)
+			s.seam.note(t, newKey, c.txn)
+		}
+		return true
+	})
+}
+
+// eachRow decodes a change's rows until visit returns false. It reports whether they fit the table's shape.
+func (s *Sequencer) eachRow(c *change, visit func(index int, before, after schema.Row) bool) (fits bool) {
+	t := c.table
+	if t.logged == nil || !bytes.Equal(t.layout, c.layout) {
+		var err error
+		if t.logged, err = t.decoder.Bind(c.layout); err != nil {
+			s.misfits(t, err)
+			return false
+		}
+		t.layout = c.layout
+	}
+	images := c.rows.Images[c.skip:]
+	var err error
+	next := func(present bool, buffer *decode.Buffer) schema.Row {
+		if !present || err != nil {
+			return nil
+		}
+		images, err = t.logged.Row(buffer, images)
+		return buffer.Row
+	}
+	for index := 0; len(images) > 0; index++ {
+		before, after := next(c.rows.Before, &s.before), next(c.rows.After, &s.after)
+		if err != nil {
+			s.misfits(t, err)
+			return false
+		}
+		if !visit(index, before, after) {
+			break
+		}
+	}
+	return true
+}
+
+// maxHeldBytes bounds the changes that all tables together hold back.
+const maxHeldBytes = 8 << 20
+
+// hold keeps a change for later. Past the limit, a table gives up and takes a
+// snapshot later, unless its read is under way: then the stream waits for that.
+func (s *Sequencer) hold(ctx context.Context, c change) error {
+	t := c.table
+	t.held, s.heldBytes = append(t.held, c.clone()), s.heldBytes+c.size()
+	switch {
+	case s.heldBytes <= maxHeldBytes:
+	case t.reading:
+		return s.finishReading(ctx, t)
+	default:
+		s.dropHeld(t)
+		t.raiseFloor(c.txn)
+	}
+	return nil
+}
+
+// takeHeld empties a table's list of held changes.
+func (s *Sequencer) takeHeld(t *table) []change {
+	held := t.held
+	for i := range held {
+		s.heldBytes -= held[i].size()
+	}
+	t.held, t.fresh = nil, false
+	return held
+}
+
+func (s *Sequencer) dropHeld(t *table) { s.takeHeld(t) }
+
+// releaseHeld publishes what a table held back. It all goes into one batch, since the state cannot say how much of it is done.
+func (s *Sequencer) releaseHeld(t *table) {
+	for _, c := range s.takeHeld(t) {
+		s.publish(&c)
+	}
+}

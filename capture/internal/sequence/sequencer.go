@@ -1,0 +1,157 @@
+// Package sequence puts everything that capture publishes into one order: binlog
+// rows, snapshot chunks and barriers. One goroutine owns all of its state, so the
+// state that commits with a batch describes exactly the records up to it.
+package sequence
+
+import (
+	"context"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/millrace-cdc/millrace/capture/internal/binlog"
+	"github.com/millrace-cdc/millrace/capture/internal/decode"
+	"github.com/millrace-cdc/millrace/capture/internal/publish"
+	"github.com/millrace-cdc/millrace/capture/internal/snapshot"
+	"github.com/millrace-cdc/millrace/capture/internal/source"
+	"github.com/millrace-cdc/millrace/capture/internal/state"
+	"github.com/millrace-cdc/millrace/pkg/envelope"
+	"github.com/millrace-cdc/millrace/schema"
+)
+
+// tick paces what no event triggers: status, delayed snapshots, and the position of a quiet job.
+const tick = 250 * time.Millisecond
+
+// Parts are what a Sequencer works with.
+type Parts struct {
+	Job     string
+	Format  envelope.Format
+	Startup binlog.Startup
+	// Matches reports whether a table is to be captured.
+	Matches func(schema.Name) bool
+
+	Server    *source.Server
+	Stream    *binlog.Stream
+	Tracker   *binlog.Tracker
+	Describer *Describer
+	Snapshots *snapshot.Pool
+	Requests  <-chan publish.Request
+	Publisher *publish.Publisher
+	// Status receives a fresh report at every tick.
+	Status *atomic.Pointer[Status]
+}
+
+// Sequencer is the core of one run of capture.
+type Sequencer struct {
+	Parts
+
+	tables map[schema.Name]*table // by fold
+	// byEvent caches the look-up of table maps. It holds nil for the tables of no interest.
+	byEvent map[string]*table
+	// unfinished holds the tables that are neither live nor gone.
+	unfinished map[*table]struct{}
+	// descriptions and chunks wait for the stream to reach their place.
+	descriptions []description
+	chunks       []*snapshot.Chunk
+	// relink is set when foreign keys may have changed, and reconsider when a snapshot may be able to begin.
+	relink, reconsider bool
+	// assuming is set until a job that takes no snapshot has read its tables' shapes.
+	assuming bool
+
+	txn      transaction
+	prepared preparedSet
+	seam     seam
+	cascades cascades
+	// heldBytes counts the changes that tables hold back.
+	heldBytes int
+
+	shipping
+	before, after decode.Buffer
+	stamp         envelope.Stamp
+	snapshotRows  int64
+	zeroDates     int64
+	reportedAt    source.Point
+}
+
+// Run sequences until stop is closed and the last batch is committed, or until
+// a snapshot_only job is done. existing lists the server's tables.
+func Run(ctx context.Context, stop <-chan struct{}, parts Parts, stored *state.State, existing []schema.Name) error {
+	s := &Sequencer{
+		Parts: parts, tables: map[schema.Name]*table{}, byEvent: map[string]*table{}, unfinished: map[*table]struct{}{},
+		seam: newSeam(), prepared: preparedSet{byXID: stored.Prepared, dirty: map[string]bool{}},
+		shipping: shipping{batch: publish.NewBatch()},
+	}
+	if err := s.restore(ctx, stored, existing); err != nil {
+		return err
+	}
+	// The position is stored before anything else happens, so a crash cannot move a new job's start.
+	if err := s.drain(ctx); err != nil {
+		return err
+	}
+	slog.Info("streaming", "position", s.Tracker.Position().String(), "tables", s.captured())
+
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	for {
+		if err := s.settle(ctx); err != nil {
+			return err
+		}
+		if s.Startup.Mode == binlog.SnapshotOnly && len(s.unfinished) == 0 && !s.Tracker.InTxn {
+			return s.drain(ctx)
+		}
+		var err error
+		idle, lingered := s.due()
+		select {
+		case batch := <-s.Stream.Batches():
+			err = s.events(ctx, batch)
+		case chunk := <-s.Snapshots.Chunks():
+			s.chunks = append(s.chunks, chunk)
+		case found := <-s.Describer.results:
+			s.descriptions = append(s.descriptions, found...)
+		case request := <-s.Requests:
+			s.request(request)
+		case <-lingered:
+			s.urgent = true
+		case <-idle:
+			s.ship()
+		case <-ticker.C:
+			s.reconsider = len(s.unfinished) > 0
+			s.report()
+		case <-stop:
+			return s.drain(ctx)
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// settle does what may only happen between two source transactions.
+func (s *Sequencer) settle(ctx context.Context) error {
+	if s.Tracker.InTxn {
+		return nil
+	}
+	if err := s.takeDescriptions(ctx); err != nil {
+		return err
+	}
+	s.link()
+	if err := s.takeChunks(ctx); err != nil {
+		return err
+	}
+	s.beginLoads()
+	return s.shipIfFull(ctx)
+}
+
+func (s *Sequencer) request(request publish.Request) {
+	for _, name := range request.Resync {
+		if t := s.tables[s.fold(name)]; t != nil && t.Captured && t.Phase != state.Gone {
+			t.began = time.Time{}
+			s.reshape(t, "it was asked for")
+		} else {
+			slog.Warn("cannot resync a table that the job does not capture", "table", name.String())
+		}
+	}
+	s.nextRequest, s.urgent = request.Next, true
+}

@@ -1,0 +1,101 @@
+package sequence
+
+import (
+	"context"
+	"time"
+
+	"github.com/millrace-cdc/millrace/capture/internal/publish"
+	"github.com/millrace-cdc/millrace/capture/internal/source"
+	"github.com/millrace-cdc/millrace/capture/internal/state"
+)
+
+const (
+	// batchBytes bounds one Kafka transaction. Two are in memory: one commits while the next fills.
+	batchBytes = 8 << 20
+	// While capture is behind, nobody gains from small commits: a batch waits
+	// for more, until the stream has paused for linger or batchAge is up.
+	behind   = time.Second
+	linger   = 5 * time.Millisecond
+	batchAge = 200 * time.Millisecond
+	// positionAge is how often the position is stored while only other tables change.
+	positionAge = 2 * time.Second
+)
+
+// shipping is the batch being filled, and the state that goes with it.
+type shipping struct {
+	batch       *publish.Batch
+	dirty       []*table
+	urgent      bool // ship at once, even with no rows
+	shipped     time.Time
+	shippedAt   source.Point
+	nextRequest int64
+	lingering   *time.Timer
+}
+
+// save marks a table's state for the next commit.
+func (s *Sequencer) save(t *table) {
+	if !t.dirty {
+		t.dirty, s.dirty = true, append(s.dirty, t)
+	}
+}
+
+// due says when to ship: as soon as idle yields, or after lingered has. With neither there is nothing to ship.
+func (s *Sequencer) due() (idle <-chan struct{}, lingered <-chan time.Time) {
+	age := time.Since(s.shipped)
+	switch {
+	case s.urgent:
+	case s.batch.Empty() && len(s.dirty) == 0 && !s.cascadesDue():
+		if age < positionAge || s.Tracker.Point() == s.shippedAt {
+			return nil, nil
+		}
+	case age < batchAge && (s.Tracker.InTxn || time.Since(time.UnixMicro(s.Tracker.Txn.CommitMicros)) > behind):
+		if s.lingering == nil {
+			s.lingering = time.NewTimer(linger)
+		}
+		s.lingering.Reset(linger)
+		return nil, s.lingering.C
+	}
+	return s.Publisher.Idle(), nil
+}
+
+// ship seals the batch with the state after it, and hands it to the idle publisher.
+func (s *Sequencer) ship() {
+	s.releaseDueCascades()
+	for _, t := range s.dirty {
+		t.dirty = false
+		s.batch.AddState(t.Record())
+	}
+	s.prepared.store(s.batch)
+	s.batch.AddState(state.Job{
+		Position: s.Tracker.Position(), Inside: s.inside(), Cascades: s.cascades.pending(), Requests: s.nextRequest,
+	}.Record())
+	s.Publisher.Publish(s.batch)
+	s.batch, s.dirty, s.urgent, s.shipped, s.shippedAt = publish.NewBatch(), s.dirty[:0], false, time.Now(), s.Tracker.Point()
+}
+
+func (s *Sequencer) shipIfFull(ctx context.Context) error {
+	if s.batch.Bytes < batchBytes {
+		return nil
+	}
+	return s.shipNow(ctx)
+}
+
+func (s *Sequencer) shipNow(ctx context.Context) error {
+	select {
+	case <-s.Publisher.Idle():
+		s.ship()
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// drain ships the batch and waits for its commit.
+func (s *Sequencer) drain(ctx context.Context) error {
+	s.releaseCascades()
+	if err := s.shipNow(ctx); err != nil {
+		return err
+	}
+	defer s.report()
+	return s.Publisher.Wait(ctx)
+}

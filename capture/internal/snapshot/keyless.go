@@ -1,0 +1,82 @@
+package snapshot
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/millrace-cdc/millrace/capture/internal/publish"
+	"github.com/millrace-cdc/millrace/capture/internal/source"
+	"github.com/millrace-cdc/millrace/pkg/service"
+)
+
+// freeAttempts is how often a keyless read tries for a quiet moment before it makes one.
+const freeAttempts = 10
+
+// readKeyless reads a whole table in one query. Without a key, a change cannot
+// be matched to a row of the read, so the read must begin at an exact place:
+// the sequencer accepts its first, empty chunk only if the table did not change
+// between the marks. Where writes never pause, commits are held while the query starts.
+func (w *worker) readKeyless(ctx context.Context, l *Load) error {
+	attempts := 0
+	return w.persist(ctx, l, func() error {
+		defer w.disconnect()
+		marker, err := w.server.Connect(ctx)
+		if err != nil {
+			return err
+		}
+		defer marker.Close()
+		attempts++
+		locked := attempts > freeAttempts
+		if locked {
+			if err := w.holdCommits(ctx, l, marker); err != nil {
+				return err
+			}
+		}
+		c := &Chunk{Load: l, Rows: publish.NewBatch()}
+		rows, packet, err := w.begin(c, rangeSQL(l.out.Shape, l.decoder.SelectList(), nil, nil))
+		if err != nil {
+			return err
+		}
+		head, err := w.server.Head(marker)
+		if err != nil {
+			return err
+		}
+		marker.Close()
+		if c.High = head.Point(); locked {
+			c.Low.Committing = 0
+		}
+		for {
+			last := c.Last
+			if err := w.submit(ctx, c, nil); err != nil || last {
+				return err
+			}
+			c = &Chunk{Load: l, Rows: publish.NewBatch(), Continued: true}
+			if packet, err = w.fill(c, rows, packet); err != nil {
+				if !service.IsPassing(err) {
+					return err
+				}
+				// Part of the table is published, so this read cannot simply be repeated: the run starts again.
+				return service.Passing(errors.New(err.Error()))
+			}
+			c.Last = packet == nil
+		}
+	})
+}
+
+// holdCommits takes MySQL's global read lock, which ends with the connection.
+// It waits a second at most, because writers queue behind it.
+func (w *worker) holdCommits(ctx context.Context, l *Load, conn *source.Conn) error {
+	slog.Info("holding commits for an instant, to start the snapshot of a busy table without a key", "table", l.out.Shape.Name.String())
+	err := conn.Exec("FLUSH NO_WRITE_TO_BINLOG TABLES WITH READ LOCK")
+	switch source.Code(err) {
+	case mysql.ER_LOCK_WAIT_TIMEOUT:
+		service.Sleep(ctx, 10*time.Second)
+	case mysql.ER_SPECIFIC_ACCESS_DENIED_ERROR, mysql.ER_ACCESS_DENIED_ERROR:
+		return errors.New("the table has no key and is written all the time, so its snapshot needs a short lock: add a primary key, or " + w.server.GrantHint())
+	}
+	return err
+}

@@ -1,0 +1,145 @@
+// Package snapshot reads tables in chunks, in parallel and without locks. It
+// brackets each chunk with two places in the binlog. The sequencer uses them
+// to fit the chunk into the stream, or has it read again.
+package snapshot
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/millrace-cdc/millrace/capture/internal/decode"
+	"github.com/millrace-cdc/millrace/capture/internal/publish"
+	"github.com/millrace-cdc/millrace/capture/internal/source"
+	"github.com/millrace-cdc/millrace/capture/internal/state"
+	"github.com/millrace-cdc/millrace/schema"
+)
+
+// Settings is the snapshot section of the configuration.
+type Settings struct {
+	ChunkRows int `koanf:"chunk_rows"`
+	Workers   int `koanf:"workers"`
+}
+
+// chunkBytes bounds a chunk's memory, give or take one row.
+const chunkBytes = 8 << 20
+
+// Load is one pass over one table shape.
+type Load struct {
+	decoder *decode.Table
+	out     *publish.Table
+	stop    chan struct{}
+	// rowBytes is the latest guess at an encoded row's size.
+	rowBytes atomic.Int64
+
+	mu       sync.Mutex  // held while a range is planned
+	planned  state.Bound // the end of the ranges handed out
+	finished bool        // the last range is handed out
+}
+
+// Table returns the name of the table.
+func (l *Load) Table() schema.Name { return l.out.Shape.Name }
+
+// Cancel ends the load. Chunks that it still sends must be refused.
+func (l *Load) Cancel() { close(l.stop) }
+
+func (l *Load) cancelled() bool {
+	select {
+	case <-l.stop:
+		return true
+	default:
+		return false
+	}
+}
+
+// Chunk is a part of a table, encoded and waiting for a verdict.
+type Chunk struct {
+	Load *Load
+	// The chunk holds the keys after From, up to To. Last is set for the table's end.
+	From, To state.Bound
+	Last     bool
+	// The read saw everything before Low, and nothing after High.
+	Low  source.LowMark
+	High source.Point
+	// Continued is set on the later chunks of a keyless table, which belong to the read that the first one began.
+	Continued bool
+
+	Rows      *publish.Batch
+	Facts     state.Facts
+	ZeroDates int64
+	// Err is a failure that a DDL statement before High would explain.
+	Err error
+
+	verdict chan bool
+}
+
+// Accept tells the worker to go on. The caller takes over the rows.
+func (c *Chunk) Accept() { c.verdict <- true }
+
+// Refuse drops the chunk. Unless its load is cancelled, it is read again.
+func (c *Chunk) Refuse() {
+	c.Rows.Release()
+	c.verdict <- false
+}
+
+// Pool is the set of workers.
+type Pool struct {
+	server   *source.Server
+	settings Settings
+	chunks   chan *Chunk
+
+	mu    sync.Mutex
+	queue []*Load
+	wake  chan struct{} // closed and replaced when the queue grows
+}
+
+// NewPool returns a pool that does nothing before Run.
+func NewPool(server *source.Server, settings Settings) *Pool {
+	return &Pool{server: server, settings: settings, chunks: make(chan *Chunk, settings.Workers), wake: make(chan struct{})}
+}
+
+// Chunks delivers what the workers read. Each chunk must be accepted or refused.
+func (p *Pool) Chunks() <-chan *Chunk { return p.chunks }
+
+// Start begins to read a table, after the progress so far.
+func (p *Pool) Start(decoder *decode.Table, out *publish.Table, progress state.Snapshot) *Load {
+	const envelopeBytes = 400
+	l := &Load{decoder: decoder, out: out, stop: make(chan struct{}), planned: progress.After}
+	l.rowBytes.Store(progress.RowBytes + envelopeBytes)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.queue = append(p.queue, l)
+	close(p.wake)
+	p.wake = make(chan struct{})
+	return l
+}
+
+// next takes the loads in turn, so a large table holds up no other. With none, it returns a channel to wait on.
+func (p *Pool) next() (*Load, <-chan struct{}) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.queue) == 0 {
+		return nil, p.wake
+	}
+	l := p.queue[0]
+	p.queue = append(p.queue[1:], l)
+	return l, nil
+}
+
+func (p *Pool) remove(l *Load) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.queue = slices.DeleteFunc(p.queue, func(other *Load) bool { return other == l })
+}
+
+// Run works until ctx ends or a connection fails.
+func (p *Pool) Run(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	for range p.settings.Workers {
+		group.Go(func() error { return (&worker{Pool: p}).run(ctx) })
+	}
+	return group.Wait()
+}

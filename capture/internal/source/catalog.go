@@ -1,0 +1,146 @@
+package source
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/millrace-cdc/millrace/schema"
+)
+
+var systemDatabases = []string{"mysql", "sys", "information_schema", "performance_schema"}
+
+// IsSystem reports whether a database belongs to the server itself. Those are never captured.
+func IsSystem(db string) bool { return slices.Contains(systemDatabases, db) }
+
+// Tables lists the base tables that the user can see.
+func (c *Conn) Tables() ([]schema.Name, error) {
+	rows, err := c.Query("SELECT table_schema, table_name FROM information_schema.tables WHERE table_type = 'BASE TABLE' ORDER BY 1, 2")
+	var names []schema.Name
+	for _, row := range rows {
+		if !IsSystem(row[0]) {
+			names = append(names, schema.Name{DB: row[0], Table: row[1]})
+		}
+	}
+	return names, err
+}
+
+// Description is a table as it was at one exact place in the binlog.
+type Description struct {
+	// Shape is nil if there is no such table.
+	Shape *schema.Table
+	At    Point
+	// Rows and Bytes are estimates.
+	Rows, Bytes int64
+}
+
+// Describe reads a table's shape. It holds the table's metadata lock meanwhile,
+// so no DDL falls between the shape and its position. keyIndex is the unique
+// key in use, if any, which stays the key as long as it can.
+func (s *Server) Describe(conn *Conn, name schema.Name, keyIndex string) (d Description, err error) {
+	if err := conn.Exec("BEGIN"); err != nil {
+		return d, err
+	}
+	defer func() {
+		if ended := conn.Exec("ROLLBACK"); err == nil {
+			err = ended
+		}
+	}()
+	switch err := conn.Exec("SELECT 1 FROM " + name.SQL() + " LIMIT 0"); Code(err) {
+	case mysql.ER_NO_SUCH_TABLE, mysql.ER_BAD_DB_ERROR:
+	case mysql.ER_TABLEACCESS_DENIED_ERROR:
+		return d, fmt.Errorf("the MySQL user may not read %s: %s", name, s.GrantHint())
+	default:
+		if err == nil {
+			err = conn.readShape(name, keyIndex, &d)
+		}
+		if err != nil {
+			return d, fmt.Errorf("read the columns of %s: %w", name, err)
+		}
+	}
+	head, err := s.Head(conn)
+	d.At = head.Point()
+	return d, err
+}
+
+// where selects one table in a view of information_schema. Hexadecimal keeps any name plain text.
+func where(name schema.Name, dbColumn string) string {
+	return fmt.Sprintf(" WHERE %s = _utf8mb3 x'%x' AND table_name = _utf8mb3 x'%x'", dbColumn, name.DB, name.Table)
+}
+
+func (c *Conn) readShape(name schema.Name, keyIndex string, d *Description) error {
+	rows, err := c.Query("SELECT engine, table_collation, table_rows, data_length FROM information_schema.tables" +
+		where(name, "table_schema") + " AND table_type = 'BASE TABLE'")
+	if err != nil || len(rows) == 0 {
+		return err
+	}
+	t := &schema.Table{Name: name, Engine: strings.ToLower(rows[0][0]), Collation: rows[0][1]}
+	d.Shape, d.Rows, d.Bytes = t, number(rows[0][2]), number(rows[0][3])
+	if err := c.readColumns(t); err != nil {
+		return err
+	}
+	if err := c.readKey(t, keyIndex); err != nil {
+		return err
+	}
+	return c.readForeignKeys(t)
+}
+
+// readKey picks the primary key, or else the shortest unique key that has no NULLs and no expression.
+func (c *Conn) readKey(t *schema.Table, preferred string) error {
+	rank := func(index string, key []schema.KeyPart) int {
+		if i := slices.Index([]string{"PRIMARY", preferred}, index); i >= 0 {
+			return i - 2
+		}
+		return len(key)
+	}
+	rows, err := c.Query("SELECT index_name, column_name, collation FROM information_schema.statistics" +
+		where(t.Name, "table_schema") + " AND non_unique = 0 ORDER BY index_name, seq_in_index")
+	for len(rows) > 0 {
+		index, usable := rows[0][0], true
+		var key []schema.KeyPart
+		for ; len(rows) > 0 && rows[0][0] == index; rows = rows[1:] {
+			column := t.Find(rows[0][1])
+			usable = usable && column >= 0 && !t.Columns[column].Nullable
+			key = append(key, schema.KeyPart{Column: column, Descending: rows[0][2] == "D"})
+		}
+		if usable && (t.Keyless() || rank(index, key) < rank(t.KeyIndex, t.Key)) {
+			t.Key, t.KeyIndex = key, index
+		}
+	}
+	return err
+}
+
+func (c *Conn) readForeignKeys(t *schema.Table) error {
+	rules, err := c.Query("SELECT constraint_name, delete_rule, update_rule FROM information_schema.referential_constraints" +
+		where(t.Name, "constraint_schema"))
+	if err != nil {
+		return err
+	}
+	action := func(rule string) schema.Action {
+		if a := schema.Action(rule); a == schema.Cascade || a == schema.SetNull {
+			return a
+		}
+		return schema.NoAction
+	}
+	for _, rule := range rules {
+		fk := schema.ForeignKey{Name: rule[0], OnDelete: action(rule[1]), OnUpdate: action(rule[2])}
+		if fk.OnDelete == schema.NoAction && fk.OnUpdate == schema.NoAction {
+			continue
+		}
+		columns, err := c.Query("SELECT column_name, referenced_table_schema, referenced_table_name, referenced_column_name" +
+			" FROM information_schema.key_column_usage" + where(t.Name, "table_schema") +
+			fmt.Sprintf(" AND constraint_name = _utf8mb3 x'%x' AND referenced_table_name IS NOT NULL ORDER BY ordinal_position", fk.Name))
+		if err != nil {
+			return err
+		}
+		for _, column := range columns {
+			fk.Parent = schema.Name{DB: column[1], Table: column[2]}
+			fk.Columns, fk.ParentColumns = append(fk.Columns, column[0]), append(fk.ParentColumns, column[3])
+		}
+		t.ForeignKeys = append(t.ForeignKeys, fk)
+	}
+	slices.SortFunc(t.ForeignKeys, func(a, b schema.ForeignKey) int { return strings.Compare(a.Name, b.Name) })
+	return nil
+}

@@ -1,0 +1,141 @@
+// Package source talks to the MySQL server: connections, prerequisites, table
+// shapes and positions. It only ever reads.
+package source
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"time"
+
+	"github.com/go-mysql-org/go-mysql/client"
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/millrace-cdc/millrace/pkg/config"
+	"github.com/millrace-cdc/millrace/pkg/service"
+)
+
+const (
+	connectTimeout = 10 * time.Second
+	// queryTimeout is how long a connection may stay silent while an answer is due.
+	queryTimeout = 10 * time.Minute
+)
+
+// sessionSettings make results independent of the server's defaults. Text
+// arrives unconverted, as it does in the binlog, so both take one path.
+const sessionSettings = `SET NAMES utf8mb4, character_set_results = NULL, time_zone = '+00:00', autocommit = 1,
+	sql_mode = 'ALLOW_INVALID_DATES', transaction_isolation = 'READ-COMMITTED', sql_select_limit = 18446744073709551615,
+	sql_big_selects = 1, sql_auto_is_null = 0, max_execution_time = 0, max_sort_length = 16384, lock_wait_timeout = 1,
+	net_write_timeout = 86400, wait_timeout = 2147483, information_schema_stats_expiry = 0
+	/*!80030 , show_gipk_in_create_table_and_information_schema = ON */`
+
+// Conn is one connection. It closes when the context that it was dialled with ends.
+type Conn struct {
+	client  *client.Conn
+	socket  *socket
+	reader  *bufio.Reader // for packets that bypass the client
+	release func() bool
+}
+
+// socket fails a read or write that makes no progress, which is how a half-open connection shows.
+type socket struct {
+	net.Conn
+	patience time.Duration
+}
+
+func (s *socket) Read(b []byte) (int, error) {
+	_ = s.SetReadDeadline(time.Now().Add(s.patience)) // fails only when closed, which Read reports
+	return s.Conn.Read(b)
+}
+
+func dial(ctx context.Context, address config.URL) (*Conn, error) {
+	u := address.Secret()
+	host := u.Host
+	if u.Port() == "" {
+		host = net.JoinHostPort(u.Hostname(), "3306")
+	}
+	raw, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, "tcp", host)
+	if err != nil {
+		return nil, fmt.Errorf("connect to MySQL: %w", err)
+	}
+	c := &Conn{socket: &socket{raw, connectTimeout}, release: context.AfterFunc(ctx, func() { _ = raw.Close() })}
+	password, _ := u.User.Password()
+	c.client, err = client.ConnectWithDialer(ctx, "tcp", host, u.User.Username(), password, "",
+		func(context.Context, string, string) (net.Conn, error) { return c.socket, nil },
+		func(conn *client.Conn) error { return conn.SetCollation("utf8mb4_general_ci") })
+	if err != nil {
+		c.Close()
+		if Code(err) == mysql.ER_ACCESS_DENIED_ERROR {
+			return nil, fmt.Errorf("MySQL at %s refused the user %q: check the user and password in source.url", host, u.User.Username())
+		}
+		return nil, fmt.Errorf("connect to MySQL at %s: %w", host, classify(err))
+	}
+	c.socket.patience = queryTimeout
+	return c, nil
+}
+
+// SetPatience changes how long the connection may stay silent.
+func (c *Conn) SetPatience(span time.Duration) { c.socket.patience = span }
+
+// Close closes the connection, also in the middle of a result.
+func (c *Conn) Close() {
+	c.release()
+	_ = c.socket.Close()
+}
+
+// Query runs a statement and returns its rows as text. NULL is empty.
+func (c *Conn) Query(sql string) ([][]string, error) {
+	result, err := c.client.Execute(sql)
+	if err != nil {
+		return nil, classify(err)
+	}
+	defer result.Close()
+	if !result.HasResultset() {
+		return nil, nil
+	}
+	rows := make([][]string, len(result.RowDatas))
+	for i, data := range result.RowDatas {
+		for len(data) > 0 {
+			value, _, size, err := mysql.LengthEncodedString(data)
+			if err != nil {
+				return nil, err
+			}
+			rows[i], data = append(rows[i], string(value)), data[size:]
+		}
+	}
+	return rows, nil
+}
+
+// Exec runs a statement that returns no rows.
+func (c *Conn) Exec(sql string) error {
+	_, err := c.Query(sql)
+	return err
+}
+
+// Code returns the number of a MySQL error, or 0 for any other error.
+func Code(err error) uint16 {
+	if server, ok := errors.AsType[*mysql.MyError](err); ok {
+		return server.Code
+	}
+	return 0
+}
+
+var passingCodes = []uint16{
+	0, // not from the server, so from the network
+	mysql.ER_CON_COUNT_ERROR, mysql.ER_TOO_MANY_USER_CONNECTIONS, mysql.ER_SERVER_SHUTDOWN, mysql.ER_QUERY_INTERRUPTED,
+	mysql.ER_LOCK_WAIT_TIMEOUT, mysql.ER_LOCK_DEADLOCK, mysql.ER_TABLE_DEF_CHANGED, mysql.ER_NEED_REPREPARE,
+	mysql.ER_NET_READ_ERROR, mysql.ER_NET_READ_INTERRUPTED, mysql.ER_NET_ERROR_ON_WRITE, mysql.ER_NET_WRITE_INTERRUPTED,
+	3032, // offline mode
+	3169, // session killed
+	4031, // idle client disconnected
+}
+
+func classify(err error) error {
+	if slices.Contains(passingCodes, Code(err)) {
+		return service.Passing(err)
+	}
+	return err
+}

@@ -1,0 +1,122 @@
+package source
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+)
+
+// Point is a place in one server's binlog.
+type Point struct{ File, Offset int64 }
+
+// PointAt returns the place of an offset in the named binlog file.
+func PointAt(file string, offset int64) Point {
+	number, _ := strconv.ParseInt(strings.TrimPrefix(filepath.Ext(file), "."), 10, 64) // MySQL always numbers its files
+	return Point{number, offset}
+}
+
+// Compare orders two points.
+func (p Point) Compare(q Point) int {
+	return cmp.Or(cmp.Compare(p.File, q.File), cmp.Compare(p.Offset, q.Offset))
+}
+
+// Before reports whether p comes before q.
+func (p Point) Before(q Point) bool { return p.Compare(q) < 0 }
+
+// Position is a place between two transactions, in a form that outlives a run.
+type Position struct {
+	// Server, File and Offset hold on one server only.
+	Server string `json:"server"`
+	File   string `json:"file"`
+	Offset int64  `json:"offset"`
+	// FileCreated tells a file from a later one of the same name. It is 0 until the file has been read.
+	FileCreated uint32 `json:"file_created,omitempty"`
+	// GTIDs are the transactions before this place, or nil if the server has no GTIDs.
+	GTIDs *string `json:"gtids,omitempty"`
+}
+
+// Point returns the place on the position's own server.
+func (p Position) Point() Point { return PointAt(p.File, p.Offset) }
+
+func (p Position) String() string { return fmt.Sprintf("%s:%d", p.File, p.Offset) }
+
+func (s *Server) status(conn *Conn) ([]string, error) {
+	rows, err := conn.Query(s.statusSQL)
+	switch {
+	case Code(err) == mysql.ER_SPECIFIC_ACCESS_DENIED_ERROR:
+		return nil, fmt.Errorf("the MySQL user may not read the binlog's position: %s", s.GrantHint())
+	case err != nil:
+		return nil, fmt.Errorf("read the binlog's position: %w", err)
+	case len(rows) == 0:
+		return nil, errors.New("MySQL's binlog is off")
+	}
+	return rows[0], nil
+}
+
+// Head returns the end of the binlog. Whatever a reader has seen lies before
+// it. Its GTIDs leave out the transactions that are still committing.
+func (s *Server) Head(conn *Conn) (Position, error) {
+	status, err := s.status(conn)
+	if err != nil {
+		return Position{}, err
+	}
+	head := Position{Server: s.UUID, File: status[0]}
+	if s.GTIDs {
+		head.GTIDs = new(strings.ReplaceAll(status[4], "\n", ""))
+	}
+	head.Offset, err = strconv.ParseInt(status[1], 10, 64)
+	return head, err
+}
+
+// LowMark bounds from below what a read that starts after it will see.
+//
+// A transaction is in the binlog before readers can see it, so the head alone
+// is no such bound. But transactions become visible in binlog order, and each
+// one owns its GTID, or counts as an ongoing anonymous transaction, from before
+// it is logged until after it is visible. So of the transactions before Head,
+// all but the last Committing are visible.
+type LowMark struct {
+	Head       Position
+	Committing int
+}
+
+// LowMark reads a LowMark.
+func (s *Server) LowMark(conn *Conn) (LowMark, error) {
+	head, err := s.Head(conn)
+	if err != nil {
+		return LowMark{}, err
+	}
+	anonymous, err := conn.Query("SHOW GLOBAL STATUS LIKE 'Ongoing_anonymous_transaction_count'")
+	if err != nil {
+		return LowMark{}, err
+	}
+	owned, err := conn.Query("SELECT @@global.gtid_owned") // uuid:number#thread:number#thread…
+	if err != nil {
+		return LowMark{}, err
+	}
+	if len(anonymous) == 0 {
+		return LowMark{}, errors.New("the source does not report Ongoing_anonymous_transaction_count, which a snapshot needs")
+	}
+	count, err := strconv.Atoi(anonymous[0][1])
+	return LowMark{head, count + strings.Count(owned[0][0], "#")}, err
+}
+
+// Files returns the sizes of the binlog files that the server still has, and their names, oldest first.
+func (c *Conn) Files() (names []string, sizes []int64, err error) {
+	rows, err := c.Query("SHOW BINARY LOGS")
+	for _, row := range rows {
+		names, sizes = append(names, row[0]), append(sizes, number(row[1]))
+	}
+	return names, sizes, err
+}
+
+// number reads a count from a catalog, where NULL means 0.
+func number(text string) int64 {
+	n, _ := strconv.ParseInt(text, 10, 64)
+	return n
+}

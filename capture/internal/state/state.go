@@ -1,0 +1,175 @@
+// Package state defines what capture stores in its compacted state topic. Each
+// record commits in the same Kafka transaction as the rows that it accounts for.
+package state
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/millrace-cdc/millrace/capture/internal/binlog"
+	"github.com/millrace-cdc/millrace/capture/internal/source"
+	"github.com/millrace-cdc/millrace/pkg/control"
+	"github.com/millrace-cdc/millrace/pkg/envelope"
+	"github.com/millrace-cdc/millrace/pkg/kafka"
+	"github.com/millrace-cdc/millrace/schema"
+)
+
+// Version is the format of the state's records.
+const Version = 1
+
+// Topic returns the name of a job's state topic.
+func Topic(job string) string { return job + "-millrace-state" }
+
+// The keys of the state topic.
+const (
+	jobKey      = "job"
+	tablePrefix = "table/"
+	xaPrefix    = "xa/"
+)
+
+// State is the latest record of each key.
+type State struct {
+	// Job is nil before a job's first commit.
+	Job      *Job
+	Tables   []*Table
+	Prepared map[string]*Prepared
+}
+
+// Job is the position in the source.
+type Job struct {
+	Version  int             `json:"version"`
+	Position source.Position `json:"position"`
+	// Inside holds the source transactions after Position that are published in
+	// part. For each table it counts the bytes of row images done, which unlike
+	// events are the same on a replica.
+	Inside map[string]map[string]int64 `json:"inside,omitempty"`
+	// Cascades lie before Position, and have no barrier yet.
+	Cascades []*control.Cascade `json:"cascades,omitempty"`
+	// Requests is the offset of the next request to read.
+	Requests int64 `json:"requests,omitempty"`
+}
+
+// Phase is how far a table has come.
+type Phase string
+
+// The phases.
+const (
+	// Unknown: the shape must be read from the server.
+	Unknown Phase = "unknown"
+	// Waiting: the shape is known, and the snapshot has not begun.
+	Waiting Phase = "waiting"
+	// Loading: the snapshot is under way, and changes flow.
+	Loading Phase = "loading"
+	// Live: changes flow.
+	Live Phase = "live"
+	// Gone: dropped, renamed or no longer matched. Its epoch is kept in case it comes back.
+	Gone Phase = "gone"
+)
+
+// Table is one table that capture publishes, or watches because a foreign key of a published one leads to it.
+type Table struct {
+	Version int `json:"version"`
+	schema.Name
+	Captured bool          `json:"captured"`
+	Phase    Phase         `json:"phase"`
+	Shape    *schema.Table `json:"shape,omitempty"`
+	// Assumed is set while Shape, read at the job's start, stands in for an earlier time.
+	Assumed bool `json:"assumed,omitempty"`
+
+	Topic  kafka.Topic     `json:"topic,omitzero"`
+	Format envelope.Format `json:"format,omitempty"`
+	Epoch  int64           `json:"epoch,omitempty"`
+
+	// Whole is set when the topic has had every row, through a snapshot or since the table was empty.
+	Whole    bool     `json:"whole,omitempty"`
+	Snapshot Snapshot `json:"snapshot,omitzero"`
+	Facts    Facts    `json:"facts,omitzero"`
+}
+
+// Snapshot is the progress of one pass over a table.
+type Snapshot struct {
+	// After is the key up to which the table is published.
+	After Bound `json:"after,omitempty"`
+	Rows  int64 `json:"rows,omitempty"`
+	// Estimate and RowBytes are the server's guesses of the number and size of the rows.
+	Estimate int64 `json:"estimate,omitempty"`
+	RowBytes int64 `json:"row_bytes,omitempty"`
+	// Staged is set for a resync.
+	Staged bool `json:"staged,omitempty"`
+	// Again is set when a change was missed during this pass, so another must follow.
+	Again bool `json:"again,omitempty"`
+}
+
+// Bound is a key, as text for each column: hexadecimal for strings, digits for the rest. Only MySQL orders bounds.
+type Bound []string
+
+// Prepared is an XA transaction that waits for its commit.
+type Prepared struct {
+	Version int    `json:"version"`
+	Rows    []Rows `json:"rows,omitempty"`
+	// Lost are tables whose rows were too many to keep. The commit resyncs them.
+	Lost []schema.Name `json:"lost,omitempty"`
+}
+
+// Rows is a row event with its table map.
+type Rows struct {
+	Table  schema.Name `json:"table"`
+	Layout []byte      `json:"layout"`
+	binlog.Rows
+}
+
+// Record is one write to the state topic. A nil Value deletes the key.
+type Record struct{ Key, Value []byte }
+
+func record[T Job | Table | Prepared](key string, value *T) Record {
+	text, _ := json.Marshal(value) // these types always marshal
+	return Record{[]byte(key), text}
+}
+
+// Record returns the job's record.
+func (j Job) Record() Record {
+	j.Version = Version
+	return record(jobKey, &j)
+}
+
+// Record returns the table's record. One that is gone and was never published leaves none.
+func (t Table) Record() Record {
+	if t.Version = Version; t.Phase == Gone && t.Epoch == 0 {
+		return Record{Key: []byte(tablePrefix + t.SQL())}
+	}
+	return record(tablePrefix+t.SQL(), &t)
+}
+
+// PreparedRecord returns the record of an XA transaction, or for nil its removal.
+func PreparedRecord(xid string, p *Prepared) Record {
+	if p == nil {
+		return Record{Key: []byte(xaPrefix + xid)}
+	}
+	p.Version = Version
+	return record(xaPrefix+xid, p)
+}
+
+// Parse reads the latest value of each key.
+func Parse(latest map[string][]byte) (*State, error) {
+	s := &State{Prepared: map[string]*Prepared{}}
+	for key, value := range latest {
+		var err error
+		switch xid, isXA := strings.CutPrefix(key, xaPrefix); {
+		case value == nil:
+		case key == jobKey:
+			s.Job = &Job{}
+			err = control.Unmarshal(value, Version, s.Job)
+		case strings.HasPrefix(key, tablePrefix):
+			s.Tables = append(s.Tables, &Table{})
+			err = control.Unmarshal(value, Version, s.Tables[len(s.Tables)-1])
+		case isXA:
+			s.Prepared[xid] = &Prepared{}
+			err = control.Unmarshal(value, Version, s.Prepared[xid])
+		}
+		if err != nil {
+			return nil, fmt.Errorf("the state record %q cannot be read: %w", key, err)
+		}
+	}
+	return s, nil
+}

@@ -1,0 +1,86 @@
+// Package kafka holds what both services need to reach the brokers.
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/millrace-cdc/millrace/pkg/config"
+	"github.com/millrace-cdc/millrace/pkg/service"
+)
+
+// MaxBatchBytes is the largest batch, and so the largest record. It fits Kafka's default limit for a request.
+const MaxBatchBytes = 96 << 20
+
+// Connect returns a client that has reached a broker.
+func Connect(ctx context.Context, settings config.Kafka, options ...kgo.Opt) (*kgo.Client, error) {
+	client, err := kgo.NewClient(append([]kgo.Opt{
+		kgo.SeedBrokers(settings.Brokers...),
+		kgo.ClientID("millrace"),
+		kgo.DisableClientMetrics(),
+		kgo.MetadataMinAge(50 * time.Millisecond), // a new topic is used at once
+		kgo.RetryBackoffFn(func(fails int) time.Duration { return min(20*time.Millisecond<<min(fails, 10), 2*time.Second) }),
+		kgo.BrokerMaxReadBytes(2 * MaxBatchBytes),
+		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
+	}, options...)...)
+	if err != nil {
+		return nil, config.Errorf("kafka: %w", err)
+	}
+	if err := client.Ping(ctx); err != nil {
+		client.Close()
+		return nil, fmt.Errorf("connect to Kafka at %v: %w", settings.Brokers, Classify(err))
+	}
+	return client, nil
+}
+
+// lasting are the errors that only a person can cure.
+var lasting = []*kerr.Error{
+	kerr.TopicAuthorizationFailed, kerr.GroupAuthorizationFailed, kerr.ClusterAuthorizationFailed, kerr.TransactionalIDAuthorizationFailed,
+	kerr.SaslAuthenticationFailed, kerr.UnsupportedSaslMechanism, kerr.UnsupportedVersion,
+	kerr.MessageTooLarge, kerr.RecordListTooLarge, kerr.InvalidRecord, kerr.InvalidTopicException, kerr.InvalidConfig,
+	kerr.PolicyViolation, kerr.InvalidTransactionTimeout, kerr.InvalidSessionTimeout, kerr.InconsistentGroupProtocol,
+}
+
+// Classify marks an error of the client as passing, unless a retry cannot cure it.
+func Classify(err error) error {
+	if code, ok := errors.AsType[*kerr.Error](err); ok && slices.Contains(lasting, code) {
+		return err
+	}
+	return service.Passing(err)
+}
+
+// Topic is a topic as it exists.
+type Topic struct {
+	Name string `json:"name"`
+	// ID tells a topic from a later one of the same name.
+	ID         string `json:"id"`
+	Partitions int32  `json:"partitions"`
+}
+
+// Topics returns those of the named topics that exist.
+func Topics(ctx context.Context, client *kgo.Client, names ...string) (map[string]Topic, error) {
+	found := map[string]Topic{}
+	if len(names) == 0 {
+		return found, nil
+	}
+	details, err := kadm.NewClient(client).ListTopics(ctx, names...)
+	if err != nil {
+		return nil, fmt.Errorf("list topics: %w", Classify(err))
+	}
+	for name, detail := range details {
+		switch {
+		case detail.Err == nil:
+			found[name] = Topic{name, detail.ID.String(), int32(len(detail.Partitions))}
+		case !errors.Is(detail.Err, kerr.UnknownTopicOrPartition):
+			return nil, fmt.Errorf("look up the topic %s: %w", name, Classify(detail.Err))
+		}
+	}
+	return found, nil
+}
