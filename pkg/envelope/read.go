@@ -81,3 +81,12 @@ func (r *Reader) geometry(srid int64, wkb []byte) []byte {
 	r.scratch = append(binary.LittleEndian.AppendUint32(r.scratch, uint32(srid)), wkb...)
 	return r.scratch[start:]
 }
+
+// IsNew reports, without decoding it, whether an envelope has no before-image.
+func (c *Codec) IsNew(value []byte) bool {
+	rest := value[min(len(c.valuePrefix), len(value)):]
+	if c.format == Avro {
+		return len(rest) > 0 && rest[0] == avroNull
+	}
+	return bytes.HasPrefix(rest, []byte(`{"before":null`))
+}

@@ -1,0 +1,152 @@
+package consume
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/millrace-cdc/millrace/apply/internal/postgres"
+	"github.com/millrace-cdc/millrace/pkg/kafka"
+)
+
+const (
+	// sessionTimeout is how long a silent member keeps its partitions.
+	sessionTimeout = 10 * time.Second
+	// fetchBytes is compressed, and so a fraction of what a fetch costs in memory.
+	fetchBytes = 2 << 20
+)
+
+// join enters the group, subscribed to the tables that the target has.
+func (m *Member) join(ctx context.Context) (err error) {
+	host, _ := os.Hostname() // without one, no member is evicted early
+	clientPrefix := "millrace-apply/" + host + "/"
+	m.evictDead(ctx, clientPrefix)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	clientCtx, endClient := context.WithCancel(context.WithoutCancel(ctx))
+	m.endClient = endClient
+	m.client, err = kafka.Connect(ctx, m.Kafka,
+		kgo.WithContext(clientCtx),
+		kgo.ClientID(clientPrefix+strconv.Itoa(os.Getpid())),
+		kgo.ConsumerGroup(m.Target.Group),
+		kgo.ConsumeTopics(slices.Collect(maps.Keys(m.tables))...),
+		kgo.SessionTimeout(sessionTimeout),
+		kgo.HeartbeatInterval(500*time.Millisecond),
+		kgo.BlockRebalanceOnPoll(),
+		kgo.AdjustFetchOffsetsFn(m.assigned),
+		kgo.OnPartitionsRevoked(m.revoked),
+		kgo.OnPartitionsLost(func(_ context.Context, _ *kgo.Client, lost map[string][]int32) { m.release(lost) }),
+		kgo.AutoCommitMarks(),
+		kgo.AutoCommitInterval(time.Second),
+		kgo.ConsumeResetOffset(kgo.NoResetOffset()), // by default, a gap is skipped in silence
+		kgo.KeepControlRecords(),                    // a barrier's offset can lie after a marker
+		kgo.FetchMaxBytes(fetchBytes),
+		kgo.FetchMaxPartitionBytes(fetchBytes),
+		kgo.FetchMaxWait(500*time.Millisecond),
+	)
+	return err
+}
+
+// evictDead removes the members that died on this host, for whom the group would wait
+// until their sessions time out. A mistake only makes a live member join again.
+func (m *Member) evictDead(ctx context.Context, clientPrefix string) {
+	groups, _ := kadm.NewClient(m.admin).DescribeGroups(ctx, m.Target.Group) // on failure, the timeout does the job
+	request := kmsg.NewPtrLeaveGroupRequest()
+	request.Group = m.Target.Group
+	for _, member := range groups[m.Target.Group].Members {
+		text, local := strings.CutPrefix(member.ClientID, clientPrefix)
+		if pid, err := strconv.Atoi(text); local && err == nil && (pid == os.Getpid() || errors.Is(syscall.Kill(pid, 0), syscall.ESRCH)) {
+			request.Members = append(request.Members, kmsg.LeaveGroupRequestMember{MemberID: member.MemberID})
+		}
+	}
+	if len(request.Members) > 0 {
+		_, _ = request.RequestWith(ctx, m.admin)
+	}
+}
+
+// leave commits the offsets and hands the partitions over.
+func (m *Member) leave() {
+	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
+	defer cancel()
+	m.client.AllowRebalance()
+	_ = m.client.LeaveGroupContext(ctx) // on failure, the timeout does the job
+	m.endClient()
+	m.client.Close()
+}
+
+// assigned starts partitions at their marks. The group's offsets in Kafka only report progress.
+func (m *Member) assigned(ctx context.Context, offsets map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
+	names := slices.Collect(maps.Keys(offsets))
+	topics, err := kafka.Topics(ctx, m.admin, names...)
+	if err != nil {
+		return nil, err
+	}
+	m.catalogMu.Lock()
+	marks, err := m.catalog.Marks(context.WithoutCancel(ctx), names) // cancelling would close the connection
+	m.catalogMu.Unlock()
+	if err != nil {
+		m.fail(err)
+		return nil, err
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for name, numbers := range offsets {
+		t := m.tables[name]
+		if topic, exists := topics[name]; exists && topic.ID != t.TopicID {
+			err := fmt.Errorf("%w: the topic %s was deleted and created again", postgres.ErrGap, name)
+			m.fail(err)
+			return nil, err
+		}
+		for number := range numbers {
+			id := postgres.Partition{Topic: name, Number: number}
+			if m.partitions[id] == nil {
+				p := &partition{Partition: id, table: t, mark: marks[id], position: marks[id], fetched: marks[id]}
+				m.partitions[id], t.partitions = p, append(t.partitions, p)
+			}
+			numbers[number] = kgo.NewOffset().At(m.partitions[id].fetched)
+		}
+	}
+	return offsets, nil
+}
+
+func (m *Member) revoked(ctx context.Context, client *kgo.Client, revoked map[string][]int32) {
+	if m.release(revoked); len(revoked) > 0 {
+		_ = client.CommitMarkedOffsets(ctx) // the next owner starts from the marks
+	}
+}
+
+// release drops partitions, once the writes under way have ended.
+func (m *Member) release(partitions map[string][]int32) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for topic, numbers := range partitions {
+		for _, number := range numbers {
+			id := postgres.Partition{Topic: topic, Number: number}
+			p := m.partitions[id]
+			if p == nil {
+				continue
+			}
+			m.account(p, -sizeOf(p.queue))
+			p.queue = nil
+			for p.released = true; p.busy; {
+				m.changed.Wait()
+			}
+			delete(m.partitions, id)
+			p.table.partitions = slices.DeleteFunc(p.table.partitions, func(other *partition) bool { return other == p })
+			m.consider(p.table)
+		}
+	}
+	m.client.ResumeFetchPartitions(partitions)
+	m.changed.Broadcast()
+}

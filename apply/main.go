@@ -1,0 +1,41 @@
+// Apply reads a job's topics as a member of a consumer group, and keeps
+// PostgreSQL tables equal to their sources. run.go is its data path.
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/millrace-cdc/millrace/pkg/config"
+	"github.com/millrace-cdc/millrace/pkg/service"
+)
+
+func main() {
+	var path string
+	settings := defaultConfig()
+	root := &cobra.Command{
+		Use:   "apply --config FILE",
+		Short: "Write the changes that capture publishes to PostgreSQL",
+		Long: `Apply discovers the tables of a capture job, creates st_<table> for each in
+PostgreSQL, and keeps it equal to its source. Start more with the same
+configuration to share the work. SIGTERM drains.
+
+` + exampleConfig,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if err := config.Load(path, &settings); err != nil {
+				return err
+			}
+			return serve(command.Context(), &settings)
+		},
+	}
+	root.PersistentFlags().StringVarP(&path, "config", "c", "", "the configuration `FILE`, in YAML")
+	service.Main(root)
+}
+
+const exampleConfig = `A complete configuration:
+
+  name: inventory
+  kafka:
+    brokers: [127.0.0.1:9092]
+  target:
+    url: postgres://st_user_sink:${env:PG_PASSWORD}@127.0.0.1:5432/sync_demo`

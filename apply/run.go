@@ -1,0 +1,33 @@
+package main
+
+import (
+	"context"
+	"log/slog"
+	"os"
+
+	"github.com/millrace-cdc/millrace/apply/internal/consume"
+	"github.com/millrace-cdc/millrace/pkg/service"
+)
+
+// serve runs a member until it is stopped or meets a fault that does not pass.
+// After one that does, a new member starts from the marks in the target.
+func serve(ctx context.Context, c *Config) error {
+	service.SetUpLog(c.Log, os.Stderr)
+	slog.Info("starting", "job", c.Name, "version", service.Version, "target", c.Target.URL.String())
+	target, counters := c.target(), &consume.Counters{}
+
+	var rate service.Rate
+	go service.Every(ctx, c.Log.Status.Duration, func() {
+		records := counters.Records.Load()
+		slog.Info("status", "partitions", counters.Partitions.Load(), "lag_records", counters.Lag.Load(),
+			"records", records, "per_second", rate.Of(records), "nuls_replaced", target.NULs.Load())
+	})
+
+	err := service.Retry(ctx, func() error {
+		return (&consume.Member{Kafka: c.Kafka.Kafka, Target: target, Counters: counters}).Run(ctx)
+	})
+	if err == nil {
+		slog.Info("stopped")
+	}
+	return err
+}
