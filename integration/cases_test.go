@@ -1,0 +1,108 @@
+package integration
+
+import (
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// sqlCase is a file of testdata/cases.
+type sqlCase struct {
+	before, after []string
+	expectations  []expectation
+}
+
+type expectation struct {
+	query string
+	rows  []string
+}
+
+func TestCases(t *testing.T) {
+	t.Parallel()
+	paths, err := filepath.Glob("testdata/cases/*.sql")
+	must(t, err)
+	if len(paths) == 0 {
+		t.Fatal("no cases found")
+	}
+	for _, path := range paths {
+		name := strings.TrimSuffix(filepath.Base(path), ".sql")
+		text, err := os.ReadFile(path)
+		must(t, err)
+		c, err := parseCase(string(text))
+		if err != nil {
+			t.Fatalf("%s: %v", path, err)
+		}
+		for i, s := range sources {
+			// The format follows from the name, so that a new case does not move the others to another.
+			format := formats[(int(crc32.ChecksumIEEE([]byte(name))>>1)+i)%len(formats)]
+			t.Run(name+"/"+s.name+"/"+format, func(t *testing.T) {
+				t.Parallel()
+				c.run(newJob(t, s), format)
+			})
+		}
+	}
+}
+
+func (c sqlCase) run(j *job, format string) {
+	j.capture.Kafka.Format = format
+	j.capture.Snapshot.ChunkRows = 100
+	j.createFence()
+	must(j.t, execAll(j.connect(j.name), c.before...))
+
+	capture := j.startCapture()
+	j.startApply()
+	capture.awaitStreaming()
+	// An empty table equals its target before it has been read, so equality alone does not end the snapshot.
+	j.await("the snapshot", func() error {
+		finished, tables := strings.Count(capture.output(), `msg="snapshot finished"`), len(j.sourceTables())
+		return unless(finished >= tables, "%d of %d tables finished", finished, tables)
+	})
+	j.awaitEqual()
+
+	must(j.t, execAll(j.connect(j.name), c.after...))
+	j.awaitFence()
+	j.await("the expected rows", func() error { return c.check(j) })
+	j.awaitEqual()
+
+	// What apply still held may not undo it.
+	j.stopAll()
+	must(j.t, errors.Join(c.check(j), j.checkEqual()))
+}
+
+func (c sqlCase) check(j *job) error {
+	var faults []error
+	for _, e := range c.expectations {
+		faults = append(faults, j.checkRows(e.query, e.rows...))
+	}
+	return errors.Join(faults...)
+}
+
+func parseCase(text string) (sqlCase, error) {
+	var c sqlCase
+	var section string
+	for i, line := range strings.Split(text, "\n") {
+		switch {
+		case line == "-- @before", line == "-- @after", line == "-- @expect":
+			section = strings.TrimPrefix(line, "-- @")
+		case section == "expect" && strings.HasPrefix(line, "-- ? "):
+			c.expectations = append(c.expectations, expectation{query: strings.TrimPrefix(line, "-- ? ")})
+		case len(c.expectations) > 0 && strings.HasPrefix(line, "-- = "):
+			last := &c.expectations[len(c.expectations)-1]
+			last.rows = append(last.rows, strings.TrimPrefix(line, "-- = "))
+		case strings.HasPrefix(line, "-- @"), strings.HasPrefix(line, "-- ?"), strings.HasPrefix(line, "-- ="):
+			return c, fmt.Errorf("line %d: misplaced or unknown directive", i+1)
+		case line == "", strings.HasPrefix(line, "--"):
+		case section == "before":
+			c.before = append(c.before, line)
+		case section == "after":
+			c.after = append(c.after, line)
+		default:
+			return c, fmt.Errorf("line %d: a statement outside @before and @after", i+1)
+		}
+	}
+	return c, unless(len(c.expectations) > 0, "the case expects nothing")
+}

@@ -1,0 +1,71 @@
+package integration
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/millrace-cdc/millrace/deploy/stack"
+)
+
+// captureConfig restates the documented keys that the tests set, rather than import the product's own.
+type captureConfig struct {
+	Name   string `json:"name"`
+	Source struct {
+		URL     string   `json:"url"`
+		Tables  []string `json:"tables"`
+		Startup string   `json:"startup,omitempty"`
+	} `json:"source"`
+	Snapshot struct {
+		ChunkRows int `json:"chunk_rows,omitempty"`
+	} `json:"snapshot,omitzero"`
+	Kafka struct {
+		Brokers    []string `json:"brokers"`
+		Format     string   `json:"format,omitempty"`
+		Partitions int      `json:"partitions,omitempty"`
+	} `json:"kafka"`
+}
+
+type applyConfig struct {
+	Name  string `json:"name"`
+	Kafka struct {
+		Brokers []string `json:"brokers"`
+		Group   string   `json:"group,omitempty"`
+	} `json:"kafka"`
+	Target struct {
+		URL string `json:"url"`
+	} `json:"target"`
+}
+
+// passwordVariable carries the source's password to capture. Apply's is in its file, so both ways are in use.
+const passwordVariable = "MYSQL_PASSWORD"
+
+func sourceURL(s *source, user string) string {
+	return "mysql://" + user + ":${env:" + passwordVariable + "}@" + s.Addr
+}
+
+func defaultConfigs(j *job) (c captureConfig, a applyConfig) {
+	c.Name, a.Name = j.name, j.name
+	c.Kafka.Brokers, a.Kafka.Brokers = kafka.Brokers, kafka.Brokers
+	c.Source.URL = sourceURL(j.source, stack.SourceUser)
+	c.Source.Tables = []string{j.name + `\..*`}
+	a.Target.URL = postgres.SinkURL(j.name)
+	return c, a
+}
+
+// yamlOf relies on JSON being a subset of YAML.
+func yamlOf[C captureConfig | applyConfig](t *testing.T, config C) string {
+	t.Helper()
+	text, err := json.MarshalIndent(config, "", "  ")
+	must(t, err)
+	return string(text)
+}
+
+// configFile returns the path of a new file that holds text.
+func configFile(t *testing.T, text string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "config.yaml")
+	must(t, os.WriteFile(path, []byte(text), 0o600))
+	return path
+}

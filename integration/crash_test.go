@@ -1,0 +1,205 @@
+package integration
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/hamba/avro/v2"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+func TestKillsLoseAndRepeatNothing(t *testing.T) {
+	const rows = 2_000_000
+	j := newJob(t, plain)
+	j.createLedger(rows, "PRIMARY KEY")
+	j.createFence()
+	rowsSent := j.useCountedUser()
+	writes := j.startLoad(churn(rows))
+
+	capture, apply := j.startCapture(), j.startApply()
+	j.awaitOffsets("ledger", rows/5)
+	capture.killMidSnapshot("ledger")
+	j.awaitRows("SELECT EXISTS (SELECT FROM st_ledger)", "t")
+	apply.kill()
+
+	capture, apply = j.startCapture(), j.startApply()
+	j.awaitOffsets("ledger", rows/2)
+	capture.killMidSnapshot("ledger")
+	published := j.auditLedger()
+	j.await("the killed capture's sessions to end", func() error {
+		open := j.sourceInt("SELECT COUNT(*) FROM information_schema.processlist WHERE command <> 'Binlog Dump' AND user = '" + j.name + "'")
+		return unless(open == 0, "%d are open", open)
+	})
+	sentBefore := rowsSent()
+
+	capture = j.startCapture()
+	capture.awaitSnapshot("ledger")
+	checkNoChunkReadAgain(t, rows-published, rowsSent()-sentBefore, 2*writes.commits.Load())
+	sentBefore = rowsSent()
+
+	for range 2 {
+		j.awaitFence()
+		capture.kill()
+		writes.awaitCommits(50)
+		capture = j.startCapture()
+	}
+	j.awaitFence()
+	apply.kill()
+	writes.awaitCommits(50)
+	j.startApply()
+	j.awaitFence()
+
+	writes.stop()
+	j.awaitFence()
+	j.awaitEqual()
+	checkNoChunkReadAgain(t, 0, rowsSent()-sentBefore, 0)
+	j.auditLedger()
+	j.stopAll()
+}
+
+// checkNoChunkReadAgain compares the rows that MySQL sent with those that were left to read, which the load may have
+// made more or fewer by up to drift.
+func checkNoChunkReadAgain(t *testing.T, left, sent, drift int64) {
+	t.Helper()
+	// Capture also reads table shapes, positions and the bounds of chunks.
+	const overhead = 2000
+	t.Logf("%d rows were left to read, and MySQL sent %d", left, sent)
+	if sent > left+drift+overhead {
+		t.Errorf("finished chunks were read again: MySQL sent %d rows where %d were left", sent, left)
+	}
+	if sent < left/2 {
+		t.Errorf("the counter misses capture's reads: it shows %d rows where %d were left", sent, left)
+	}
+}
+
+// useCountedUser gives capture a MySQL user of its own, and returns MySQL's count of the rows sent to that user.
+func (j *job) useCountedUser() func() int64 {
+	j.t.Helper()
+	j.exec("SET sql_log_bin = 0",
+		fmt.Sprintf("CREATE USER %s IDENTIFIED BY '%s'", j.name, j.source.SourcePassword),
+		"GRANT SELECT, RELOAD, SHOW DATABASES, REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO "+j.name,
+		"SET sql_log_bin = 1")
+	j.capture.Source.URL = sourceURL(j.source, j.name)
+	return func() int64 {
+		return j.sourceInt(`SELECT CAST(COALESCE(SUM(sum_rows_sent), 0) AS SIGNED)
+			FROM performance_schema.events_statements_summary_by_user_by_event_name WHERE user = '` + j.name + "'")
+	}
+}
+
+func (s *service) killMidSnapshot(table string) {
+	s.job.t.Helper()
+	s.kill()
+	if s.finishedSnapshot(table) {
+		s.job.t.Fatalf("the snapshot of %s ended before the kill: the table is too small for this test", table)
+	}
+}
+
+type ledgerRow struct {
+	ID      int64 `avro:"id"`
+	Version int64 `avro:"version"`
+}
+
+type ledgerChange struct {
+	Before *ledgerRow `avro:"before"`
+	After  *ledgerRow `avro:"after"`
+	Op     string     `avro:"op"`
+}
+
+// history is what the topic has said about one id of a ledger under churn.
+type history struct {
+	version             int64
+	seen, read, deleted bool
+}
+
+// add refuses a change that repeats an earlier one, skips one, or goes back behind one.
+func (h *history) add(c ledgerChange) bool {
+	ok := !h.deleted
+	switch c.Op {
+	case "r":
+		ok = ok && !h.read && (!h.seen || c.After.Version == h.version)
+		h.read = true
+	case "c":
+		ok = ok && !h.seen
+	default:
+		ok = ok && (!h.seen || c.Before.Version == h.version)
+	}
+	if h.seen, h.deleted = true, c.After == nil; !h.deleted {
+		h.version = c.After.Version
+	}
+	return ok
+}
+
+// auditLedger checks that no change is in the ledger's Avro topic twice, and returns how many rows came by snapshot.
+func (j *job) auditLedger() (reads int64) {
+	j.t.Helper()
+	schemas := j.schemas(j.topic("ledger"))
+	histories := map[int64]history{}
+	j.eachRecord(j.topic("ledger"), func(r *kgo.Record) {
+		if r.Value == nil {
+			return
+		}
+		var c ledgerChange
+		schema, body, err := schemas.open(r.Value)
+		if err == nil {
+			err = avro.Unmarshal(schema, body, &c)
+		}
+		if err != nil {
+			j.t.Fatal(err)
+		}
+		row := c.After
+		if row == nil {
+			row = c.Before
+		}
+		h := histories[row.ID]
+		if !h.add(c) {
+			j.t.Fatalf("partition %d offset %d: op %s from %+v to %+v does not follow %+v",
+				r.Partition, r.Offset, c.Op, c.Before, c.After, histories[row.ID])
+		}
+		histories[row.ID] = h
+		if c.Op == "r" {
+			reads++
+		}
+	})
+	return reads
+}
+
+// A keyless table has no upsert to hide a repeat: each one would be an extra row.
+func TestKillsKeepAKeylessTableExact(t *testing.T) {
+	const rows = 300_000
+	j := newJob(t, gtid)
+	j.capture.Kafka.Partitions = 4
+	j.createLedger(rows, "KEY")
+	j.exec("INSERT INTO ledger SELECT * FROM ledger WHERE id % 3 = 0")
+	j.createFence()
+	writes := j.startLoad(churn(rows))
+
+	capture, apply := j.startCapture(), j.startApply()
+	j.awaitOffsets("ledger", rows/20)
+	capture.killMidSnapshot("ledger")
+	capture = j.startCapture()
+	capture.awaitSnapshot("ledger")
+
+	j.awaitFence()
+	capture.kill()
+	apply.kill()
+	writes.awaitCommits(50)
+	j.startCapture()
+	j.startApply()
+	j.awaitFence()
+
+	writes.stop()
+	j.awaitFence()
+	j.awaitEqual()
+	j.stopAll()
+
+	epochs := map[string]bool{}
+	j.eachRecord(j.topic("ledger"), func(r *kgo.Record) {
+		epochs[string(header(r, epochHeader))] = true
+		if r.Key != nil || r.Value == nil || r.Partition != 0 {
+			t.Fatalf("partition %d offset %d has key %q and %d bytes of value", r.Partition, r.Offset, r.Key, len(r.Value))
+		}
+	})
+	if len(epochs) != 2 {
+		t.Errorf("got %d epochs, want one for the interrupted snapshot and one for the whole", len(epochs))
+	}
+}

@@ -1,0 +1,145 @@
+package integration
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"math"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/go-mysql-org/go-mysql/client"
+	"github.com/jackc/pgx/v5"
+)
+
+// The values of kafka.format.
+const (
+	formatAvro       = "avro"
+	formatJSON       = "json"
+	formatSchemaless = "json_schemaless"
+)
+
+var formats = []string{formatAvro, formatJSON, formatSchemaless}
+
+var jobCount atomic.Int64
+
+// job is one test's pipeline. Its name is also that of its MySQL database and of its PostgreSQL database.
+type job struct {
+	t      *testing.T
+	name   string
+	source *source
+	src    *client.Conn // an administrator's, in the job's database
+	dst    *pgx.Conn    // likewise
+
+	// Each start of a service writes these to a new file, so a test may change them in between.
+	capture captureConfig
+	apply   applyConfig
+
+	services []*service
+	fences   int
+}
+
+// newJob creates the databases, and a configuration that captures every table. It starts nothing.
+func newJob(t *testing.T, s *source) *job {
+	t.Helper()
+	j := &job{t: t, name: fmt.Sprintf("job%d", jobCount.Add(1)), source: s}
+	j.capture, j.apply = defaultConfigs(j)
+
+	j.src = j.connect("")
+	j.exec("CREATE DATABASE "+j.name, "USE "+j.name)
+
+	must(t, postgres.CreateDatabase(t.Context(), j.name))
+	var err error
+	j.dst, err = pgx.Connect(t.Context(), postgres.AdminURL(j.name))
+	must(t, err)
+	t.Cleanup(func() { _ = j.dst.Close(context.Background()) })
+	j.execTarget("SET TimeZone = 'UTC'")
+	return j
+}
+
+// connect opens an administrator's connection to the source, which lasts until the test ends.
+func (j *job) connect(db string) *client.Conn {
+	j.t.Helper()
+	conn, err := j.source.Connect(db)
+	must(j.t, err)
+	j.t.Cleanup(func() { _ = conn.Close() })
+	return conn
+}
+
+func execAll(conn *client.Conn, statements ...string) error {
+	for _, statement := range statements {
+		if _, err := conn.Execute(statement); err != nil {
+			return fmt.Errorf("%.300s: %w", statement, err)
+		}
+	}
+	return nil
+}
+
+// exec runs statements on the source.
+func (j *job) exec(statements ...string) {
+	j.t.Helper()
+	must(j.t, execAll(j.src, statements...))
+}
+
+func (j *job) execTarget(statements ...string) {
+	j.t.Helper()
+	for _, statement := range statements {
+		_, err := j.dst.Exec(j.t.Context(), statement)
+		must(j.t, err)
+	}
+}
+
+// sourceRows returns the result of a query on the source as text.
+func (j *job) sourceRows(query string) [][]string {
+	j.t.Helper()
+	result, err := j.src.Execute(query)
+	must(j.t, err)
+	defer result.Close()
+	rows := make([][]string, result.RowNumber())
+	for r := range rows {
+		for c := range result.ColumnNumber() {
+			value, err := result.GetString(r, c)
+			must(j.t, err)
+			rows[r] = append(rows[r], strings.Clone(value))
+		}
+	}
+	return rows
+}
+
+// sourceInt returns the one number that a query on the source gives.
+func (j *job) sourceInt(query string) int64 {
+	j.t.Helper()
+	result, err := j.src.Execute(query)
+	must(j.t, err)
+	defer result.Close()
+	n, err := result.GetInt(0, 0)
+	must(j.t, err)
+	return n
+}
+
+// targetRows returns the result of a query on the target as "psql -At" prints it.
+func (j *job) targetRows(query string) ([]string, error) {
+	result := j.dst.PgConn().ExecParams(j.t.Context(), query, nil, nil, nil, nil).Read()
+	rows := make([]string, len(result.Rows))
+	for i, values := range result.Rows {
+		rows[i] = string(bytes.Join(values, []byte("|")))
+	}
+	return rows, result.Err
+}
+
+// numbers returns a table expression whose column n runs from 1 to count. MySQL recurses at most 1,000 times by
+// default, so it multiplies two short sequences.
+func numbers(count int) string {
+	return fmt.Sprintf(`(
+		WITH RECURSIVE s (i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM s WHERE i + 1 < %[1]d)
+		SELECT hi.i * %[1]d + lo.i + 1 AS n FROM s AS hi, s AS lo WHERE hi.i * %[1]d + lo.i < %[2]d
+	) AS numbers`, int(math.Ceil(math.Sqrt(float64(count)))), count)
+}
+
+// createItems creates a small table (id, name) with the ids 1 to count.
+func (j *job) createItems(table string, count int) {
+	j.t.Helper()
+	j.exec("CREATE TABLE " + table + " (id INT PRIMARY KEY, name VARCHAR(20) NOT NULL)")
+	j.exec("INSERT INTO " + table + " SELECT n, CONCAT('item ', n) FROM " + numbers(count))
+}

@@ -1,0 +1,38 @@
+-- A table with no rows is created with the documented types, its primary key and no other constraint
+-- @before
+CREATE TABLE kinds (id INT PRIMARY KEY, of_tinyint TINYINT, of_tinyint_1 TINYINT(1), of_tinyint_unsigned TINYINT UNSIGNED, of_smallint SMALLINT, of_smallint_unsigned SMALLINT UNSIGNED, of_mediumint_unsigned MEDIUMINT UNSIGNED, of_int INT, of_int_unsigned INT UNSIGNED, of_bigint BIGINT, of_bigint_unsigned BIGINT UNSIGNED, of_decimal_12_5 DECIMAL(12,5), of_float FLOAT, of_double DOUBLE, of_bit_1 BIT(1), of_bit_9 BIT(9), of_date DATE, of_datetime_3 DATETIME(3), of_timestamp TIMESTAMP, of_time TIME, of_year YEAR, of_char_3 CHAR(3), of_varchar_3 VARCHAR(3), of_text TEXT, of_enum ENUM('a'), of_set SET('a'), of_binary_3 BINARY(3), of_blob BLOB, of_point POINT, of_json JSON, UNIQUE (of_int));
+-- @after
+DELETE FROM kinds;
+-- @expect
+-- ? SELECT attname, regexp_replace(format_type(atttypid, atttypmod), '^(timestamp|interval)\(\d\)', '\1') FROM pg_attribute WHERE attrelid = 'public.st_kinds'::regclass AND attnum > 1 ORDER BY attnum
+-- = of_tinyint|smallint
+-- = of_tinyint_1|smallint
+-- = of_tinyint_unsigned|smallint
+-- = of_smallint|smallint
+-- = of_smallint_unsigned|integer
+-- = of_mediumint_unsigned|integer
+-- = of_int|integer
+-- = of_int_unsigned|bigint
+-- = of_bigint|bigint
+-- = of_bigint_unsigned|numeric(20,0)
+-- = of_decimal_12_5|numeric(12,5)
+-- = of_float|real
+-- = of_double|double precision
+-- = of_bit_1|boolean
+-- = of_bit_9|bit(9)
+-- = of_date|date
+-- = of_datetime_3|timestamp without time zone
+-- = of_timestamp|timestamp with time zone
+-- = of_time|interval
+-- = of_year|smallint
+-- = of_char_3|text
+-- = of_varchar_3|text
+-- = of_text|text
+-- = of_enum|text
+-- = of_set|text
+-- = of_binary_3|bytea
+-- = of_blob|bytea
+-- = of_point|bytea
+-- = of_json|jsonb
+-- ? SELECT indisprimary FROM pg_index WHERE indrelid = 'public.st_kinds'::regclass
+-- = t
