@@ -56,6 +56,10 @@ linters:
           deny:
             - pkg: github.com/millrace-cdc/millrace/apply
               desc: move what others need to pkg/
+    gocritic:
+      disabled-checks: [appendAssign] # encoders chain appends across buffers on purpose
+    staticcheck:
+      checks: [all, -ST1000, -ST1003, -QF1008] # revive covers the first two; naming an embedded field can be clearer
     nolintlint:
       require-explanation: true
       require-specific: true
