@@ -6,6 +6,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/apply/internal/postgres"
 	"github.com/millrace-cdc/millrace/pkg/config"
+	"github.com/millrace-cdc/millrace/pkg/control"
 )
 
 // Config is apply.yaml.
@@ -16,6 +17,7 @@ type Config struct {
 		Group        string `koanf:"group"`
 	} `koanf:"kafka"`
 	Target postgres.Settings `koanf:"target"`
+	OnGap  control.OnGap     `koanf:"on_gap"`
 	Log    config.Log        `koanf:"log"`
 }
 

@@ -2,10 +2,12 @@ package main
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"os"
 
 	"github.com/millrace-cdc/millrace/apply/internal/consume"
+	"github.com/millrace-cdc/millrace/pkg/control"
 	"github.com/millrace-cdc/millrace/pkg/service"
 )
 
@@ -23,8 +25,27 @@ func serve(ctx context.Context, c *Config) error {
 			"records", records, "per_second", rate.Of(records), "nuls_replaced", target.NULs.Load())
 	})
 
+	asked := false
 	err := service.Retry(ctx, func() error {
-		return (&consume.Member{Kafka: c.Kafka.Kafka, Target: target, Counters: counters}).Run(ctx)
+		fault := (&consume.Member{Kafka: c.Kafka.Kafka, Target: target, Counters: counters}).Run(ctx)
+		if fault == nil || service.IsPassing(fault) || ctx.Err() != nil {
+			return fault
+		}
+		// What cannot be applied does not matter if capture has since begun to send everything again.
+		gap := errors.Is(fault, control.ErrGap)
+		skipped, err := consume.SkipToRestart(ctx, c.Kafka.Kafka, target)
+		switch {
+		case err != nil && gap:
+			return err
+		case err == nil && skipped:
+			asked = false
+		case !gap || c.OnGap != control.ResyncOnGap:
+			return control.WithRepair(fault)
+		case !asked:
+			err = control.Request{All: true}.Send(ctx, c.Name, c.Kafka.Kafka)
+			asked = err == nil
+		}
+		return service.Passing(errors.Join(fault, err))
 	})
 	if err == nil {
 		slog.Info("stopped")

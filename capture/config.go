@@ -12,6 +12,7 @@ import (
 	"github.com/millrace-cdc/millrace/capture/internal/snapshot"
 	"github.com/millrace-cdc/millrace/capture/internal/source"
 	"github.com/millrace-cdc/millrace/pkg/config"
+	"github.com/millrace-cdc/millrace/pkg/control"
 	"github.com/millrace-cdc/millrace/pkg/envelope"
 	"github.com/millrace-cdc/millrace/schema"
 )
@@ -31,7 +32,8 @@ type Config struct {
 		Format       envelope.Format `koanf:"format"`
 		Partitions   int             `koanf:"partitions"`
 	} `koanf:"kafka"`
-	Log config.Log `koanf:"log"`
+	OnGap control.OnGap `koanf:"on_gap"`
+	Log   config.Log    `koanf:"log"`
 }
 
 func defaultConfig() Config {

@@ -29,19 +29,21 @@ Its state is in Kafka, so a restart goes on where it stopped. SIGTERM drains.
 		},
 	}
 	root.PersistentFlags().StringVarP(&path, "config", "c", "", "the configuration `FILE`, in YAML")
-	root.AddCommand(&cobra.Command{
-		Use:   "resync DB.TABLE...",
+	var all bool
+	resyncCommand := &cobra.Command{
+		Use:   "resync {DB.TABLE... | --all}",
 		Short: "Snapshot tables again while the job runs",
 		Long: `Resync has the job read tables again. Apply then makes each target equal to
 what was read, and removes stale rows. A stopped job does so at its next start.`,
-		Args: cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, tables []string) error {
 			if err := config.Load(path, &settings); err != nil {
 				return err
 			}
-			return resync(command.Context(), &settings, tables, command.OutOrStdout())
+			return resync(command.Context(), &settings, tables, all, command.OutOrStdout())
 		},
-	})
+	}
+	resyncCommand.Flags().BoolVar(&all, "all", false, "every table, from the end of the binlog; this repairs any gap")
+	root.AddCommand(resyncCommand)
 	service.Main(root)
 }
 

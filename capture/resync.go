@@ -6,24 +6,29 @@ import (
 	"io"
 	"slices"
 
-	"github.com/millrace-cdc/millrace/capture/internal/publish"
 	"github.com/millrace-cdc/millrace/capture/internal/source"
 	"github.com/millrace-cdc/millrace/pkg/config"
+	"github.com/millrace-cdc/millrace/pkg/control"
 	"github.com/millrace-cdc/millrace/schema"
 )
 
 // resync asks the job to snapshot tables again.
-func resync(ctx context.Context, c *Config, wanted []string, out io.Writer) error {
-	_, conn, err := source.Open(ctx, c.Source.URL)
-	if err != nil {
-		return err
+func resync(ctx context.Context, c *Config, wanted []string, all bool, out io.Writer) error {
+	if all == (len(wanted) > 0) {
+		return config.Errorf("resync takes the tables as db.table, or else --all")
 	}
-	defer conn.Close()
-	tables, err := conn.Tables()
-	if err != nil {
-		return err
+	var tables []schema.Name
+	if !all {
+		_, conn, err := source.Open(ctx, c.Source.URL)
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		if tables, err = conn.Tables(); err != nil {
+			return err
+		}
 	}
-	var request publish.Request
+	request := control.Request{All: all}
 	for _, text := range wanted {
 		i := slices.IndexFunc(tables, func(name schema.Name) bool { return name.String() == text })
 		if i < 0 {
@@ -34,9 +39,9 @@ func resync(ctx context.Context, c *Config, wanted []string, out io.Writer) erro
 		}
 		request.Resync = append(request.Resync, tables[i])
 	}
-	if err := publish.Send(ctx, c.Name, c.Kafka.Kafka, request); err != nil {
+	if err := request.Send(ctx, c.Name, c.Kafka.Kafka); err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(out, "Asked the job %s to resync %v. Its log says \"snapshot finished\" for each.\n", c.Name, wanted)
+	_, err := fmt.Fprintf(out, "Asked the job %s to resync. Capture logs \"snapshot finished\" for each table; if it is stopped, start it.\n", c.Name)
 	return err
 }

@@ -21,9 +21,7 @@ func expandHook(_, to reflect.Type, value any) (any, error) {
 	case string:
 		return expand(v, to == reflect.TypeFor[URL]())
 	case int, float64, bool:
-		if to.Kind() == reflect.Struct {
-			return fmt.Sprint(v), nil
-		}
+		return fmt.Sprint(v), nil // as text, 2.5 and true are refused where a whole number belongs
 	}
 	return value, nil
 }

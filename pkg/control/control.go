@@ -39,6 +39,9 @@ const (
 	Swap Action = "swap"
 	// Follow runs foreign-key actions, whose rows the binlog leaves out.
 	Follow Action = "cascade"
+	// Restart belongs to no table. After it, each table's first barrier has a
+	// layout and starts from no rows, so a group with a gap can skip to here.
+	Restart Action = "restart"
 )
 
 // Barrier is one record of the control topic.
@@ -61,7 +64,7 @@ type Barrier struct {
 // Epoch says where a barrier falls in one table's topic.
 type Epoch struct {
 	Topic string `json:"topic"`
-	// Number counts the table's barriers, from 1 and without gaps.
+	// Number rises by one with each of the table's barriers.
 	Number int64 `json:"number"`
 	// Offsets has one entry per partition: records of earlier epochs lie below it.
 	Offsets []int64 `json:"offsets"`
@@ -117,6 +120,9 @@ type Step struct {
 // Key returns the barrier's key in the compacted control topic. Layouts stay for
 // good. The other barriers of a table share a key, and age out as its records do.
 func (b *Barrier) Key() []byte {
+	if b.Action == Restart {
+		return []byte(Restart)
+	}
 	if b.Layout != nil {
 		return fmt.Appendf(nil, "layout/%s/%d", b.Topic, b.Epochs[0].Number)
 	}
@@ -129,7 +135,7 @@ func Parse(value []byte) (*Barrier, error) {
 	if err := Unmarshal(value, Version, b); err != nil {
 		return nil, err
 	}
-	if len(b.Epochs) == 0 || b.Layout != nil && b.Shape == nil || (b.Action == Follow) != (b.Cascade != nil) {
+	if (len(b.Epochs) == 0) != (b.Action == Restart) || b.Layout != nil && b.Shape == nil || (b.Action == Follow) != (b.Cascade != nil) {
 		return nil, fmt.Errorf("the %q barrier is incomplete", b.Action)
 	}
 	return b, nil

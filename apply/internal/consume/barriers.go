@@ -99,7 +99,9 @@ func (m *Member) enqueue(b *barrier) {
 	if m.stopping {
 		return
 	}
-	m.controlNext = b.offset + 1
+	if m.controlNext = b.offset + 1; b.Action == control.Restart {
+		return // it matters only after a gap
+	}
 	for _, at := range b.Epochs {
 		if m.tables[at.Topic] == nil {
 			m.tables[at.Topic] = &table{topic: at.Topic}
@@ -156,7 +158,7 @@ func (m *Member) runBarrier(ctx context.Context, conn *postgres.Conn, b *barrier
 		known[i] = t.Table
 	}
 	m.mu.Unlock()
-	after, err := conn.Run(ctx, b.Barrier, known)
+	after, err := conn.Run(ctx, b.Barrier, b.offset, known)
 	if err != nil {
 		return err
 	}
@@ -174,7 +176,7 @@ func (m *Member) runBarrier(ctx context.Context, conn *postgres.Conn, b *barrier
 		return nil
 	}
 	for i, t := range b.tables {
-		if t.Table == nil {
+		if !t.Flowing() {
 			m.client.AddConsumeTopics(t.topic)
 		}
 		if t.Table == nil || after[i].Epoch > t.Epoch {

@@ -17,6 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/millrace-cdc/millrace/apply/internal/postgres"
+	"github.com/millrace-cdc/millrace/pkg/control"
 	"github.com/millrace-cdc/millrace/pkg/kafka"
 )
 
@@ -40,7 +41,7 @@ func (m *Member) join(ctx context.Context) (err error) {
 		kgo.WithContext(clientCtx),
 		kgo.ClientID(clientPrefix+strconv.Itoa(os.Getpid())),
 		kgo.ConsumerGroup(m.Target.Group),
-		kgo.ConsumeTopics(slices.Collect(maps.Keys(m.tables))...),
+		kgo.ConsumeTopics(slices.DeleteFunc(slices.Collect(maps.Keys(m.tables)), func(topic string) bool { return !m.tables[topic].Flowing() })...),
 		kgo.SessionTimeout(sessionTimeout),
 		kgo.HeartbeatInterval(500*time.Millisecond),
 		kgo.BlockRebalanceOnPoll(),
@@ -104,7 +105,7 @@ func (m *Member) assigned(ctx context.Context, offsets map[string]map[int32]kgo.
 	for name, numbers := range offsets {
 		t := m.tables[name]
 		if topic, exists := topics[name]; exists && topic.ID != t.TopicID {
-			err := fmt.Errorf("%w: the topic %s was deleted and created again", postgres.ErrGap, name)
+			err := fmt.Errorf("%w: the topic %s was deleted and created again", control.ErrGap, name)
 			m.fail(err)
 			return nil, err
 		}

@@ -150,7 +150,7 @@ func (m *Member) poll(ctx context.Context, briefly bool) error {
 		switch {
 		case errors.Is(failed.Err, context.DeadlineExceeded):
 		case lost, errors.Is(failed.Err, kerr.OffsetOutOfRange):
-			return fmt.Errorf("%w: partition %d of %s does not have the offset that comes next", postgres.ErrGap, failed.Partition, failed.Topic)
+			return fmt.Errorf("%w: partition %d of %s does not have the offset that comes next", control.ErrGap, failed.Partition, failed.Topic)
 		default:
 			return fmt.Errorf("read from Kafka: %w", kafka.Classify(failed.Err))
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/millrace-cdc/millrace/pkg/control"
+	"github.com/millrace-cdc/millrace/pkg/service"
 )
 
 // errNotYet rolls back a barrier that must be tried again.
@@ -22,8 +23,8 @@ const barrierSettings = "SET LOCAL lock_timeout = '2s'; SET LOCAL statement_time
 
 // Run runs a barrier, once every mark has reached it and unless another member has.
 // It returns the barrier's tables as they are afterwards, or nil if it must be
-// tried again. known holds those tables as the caller last saw them, if it did.
-func (c *Conn) Run(ctx context.Context, b *control.Barrier, known []*Table) ([]*Table, error) {
+// tried again. offset is the barrier's in the control topic. known holds those tables as the caller last saw them, if it did.
+func (c *Conn) Run(ctx context.Context, b *control.Barrier, offset int64, known []*Table) ([]*Table, error) {
 	if err := c.trimPrepared(ctx); err != nil {
 		return nil, err
 	}
@@ -42,6 +43,9 @@ func (c *Conn) Run(ctx context.Context, b *control.Barrier, known []*Table) ([]*
 				return errNotYet
 			} else if err != nil {
 				return err
+			}
+			if tables[i] != nil && offset < tables[i].AdriftUntil {
+				return service.Passing(errMoved)
 			}
 		}
 		if tables[0] != nil && tables[0].Epoch >= b.Epochs[0].Number {
@@ -64,8 +68,8 @@ func (c *Conn) checkReached(ctx context.Context, b *control.Barrier, tables []*T
 	topics := make([]string, len(b.Epochs))
 	for i, at := range b.Epochs {
 		topics[i] = at.Topic
-		if tables[i] == nil && (at.Number != 1 || b.Layout == nil) || tables[i] != nil && tables[i].Epoch != at.Number-1 {
-			return fmt.Errorf("%w: the barrier before number %d of %s is missing", ErrGap, at.Number, at.Topic)
+		if flowing := tables[i].Flowing(); flowing && tables[i].Epoch != at.Number-1 || !flowing && (b.Layout == nil || b.Action == control.Alter) {
+			return fmt.Errorf("%w: the barrier before number %d of %s is missing", control.ErrGap, at.Number, at.Topic)
 		}
 	}
 	marks, err := c.Marks(ctx, topics)
@@ -82,9 +86,6 @@ func (c *Conn) checkReached(ctx context.Context, b *control.Barrier, tables []*T
 	return nil
 }
 
-// ErrGap means that Kafka no longer has what the target needs next.
-var ErrGap = errors.New("changes that the target has not seen are gone from Kafka")
-
 func (c *Conn) run(ctx context.Context, b *control.Barrier, tables []*Table) (err error) {
 	records := make([]record, len(tables))
 	for i, t := range tables {
@@ -96,14 +97,16 @@ func (c *Conn) run(ctx context.Context, b *control.Barrier, tables []*Table) (er
 	switch {
 	case b.Action == control.Follow:
 		err = c.cascade(ctx, b.Cascade, tables)
-	case tables[0] == nil:
-		err = c.adopt(ctx, r, b)
-	default:
+	case tables[0].Flowing():
 		err = c.change(ctx, r, b)
+	default:
+		err = c.begin(ctx, r, b)
 	}
 	if server, ok := errors.AsType[*pgconn.PgError](err); ok && hasState(err, dependentObjects, notSupported) {
 		return fmt.Errorf("%s cannot follow a change of %s: %s (%s); drop what depends on it, start again, and create that anew",
 			r.Target, r.Shape.Name, server.Message, server.Detail)
+	} else if sqlState(err) == undefinedTable {
+		return fmt.Errorf("%w: %s was dropped or renamed: %w", control.ErrGap, r.Target, err)
 	} else if err != nil {
 		return fmt.Errorf("%s %s: %w", b.Action, r.Target, err)
 	}
@@ -115,6 +118,23 @@ func (c *Conn) run(ctx context.Context, b *control.Barrier, tables []*Table) (er
 	return nil
 }
 
+// begin runs the first barrier of a table that is new, or adrift.
+func (c *Conn) begin(ctx context.Context, r *record, b *control.Barrier) error {
+	exists := false
+	if r.AdriftUntil > 0 {
+		var err error
+		if exists, err = c.exists(ctx, r.Target.sql()); err != nil {
+			return err
+		}
+	}
+	if !exists {
+		if err := c.adopt(ctx, r, b); err != nil || b.Action != control.Stage {
+			return err
+		}
+	}
+	return c.change(ctx, r, b)
+}
+
 // adopt creates a table's target, or takes over one that exists.
 func (c *Conn) adopt(ctx context.Context, r *record, b *control.Barrier) error {
 	*r = record{Layout: *b.Layout, Target: c.Table.target(b.Shape.Name), Built: b.Shape}
@@ -122,10 +142,11 @@ func (c *Conn) adopt(ctx context.Context, r *record, b *control.Barrier) error {
 	if _, err := c.db.Exec(ctx, "SELECT pg_advisory_xact_lock(hashtext('millrace target'), hashtext($1))", r.Target.sql()); err != nil {
 		return classify(err)
 	}
-	err := c.db.QueryRow(ctx, "SELECT consumer_group, topic FROM "+c.own("tables")+" WHERE target = $1", r.Target.sql()).Scan(&group, &topic)
+	err := c.db.QueryRow(ctx, "SELECT consumer_group, topic FROM "+c.own("tables")+" WHERE target = $1 AND (consumer_group, topic) <> ($2, $3)",
+		r.Target.sql(), c.Group, r.Topic).Scan(&group, &topic)
 	if err == nil {
 		return fmt.Errorf("two sources map to this one table, %s and the topic %s of the group %s: "+
-			"put ${database_name} into target.table, choose another target.table, or capture only one of them", r.Shape.Name, topic, group)
+			"choose another target.table, such as one with ${database_name}; or capture only one of them, and run `capture resync --all`", r.Shape.Name, topic, group)
 	} else if !errors.Is(err, pgx.ErrNoRows) {
 		return classify(err)
 	}

@@ -35,7 +35,12 @@ type record struct {
 	Staged bool `json:"staged,omitempty"`
 	// Shared is set if the target held rows before. A ledger then lists the rows that apply wrote, and it removes no others.
 	Shared bool `json:"shared,omitempty"`
+	// AdriftUntil is set after a gap: the table goes on with its first barrier from this offset of the control topic.
+	AdriftUntil int64 `json:"adrift_until,omitempty"`
 }
+
+// Flowing reports whether the table has marks, from which its topic can be read. t may be nil.
+func (t *Table) Flowing() bool { return t != nil && t.AdriftUntil == 0 }
 
 // plan is a record, compiled. Epochs with equal records share one.
 type plan struct {
@@ -155,8 +160,8 @@ func (c *Conn) Resume(ctx context.Context, controlTopicID string) (controlOffset
 		return 0, nil, fmt.Errorf("%s has format version %d and this release reads up to %d: upgrade Millrace", c.own("jobs"), storedVersion, version)
 	}
 	if storedID != controlTopicID {
-		return 0, nil, fmt.Errorf("the target followed other topics of the job %s, which were deleted or are in another cluster: check kafka.brokers, "+
-			"or start over with `apply reset`", c.Job)
+		return 0, nil, fmt.Errorf("%w: the target followed other topics of the job %s, which were deleted or are in another cluster than kafka.brokers",
+			control.ErrGap, c.Job)
 	}
 	rows, _ := c.db.Query(ctx, "SELECT epoch, record FROM "+c.own("tables")+" WHERE consumer_group = $1", c.Group)
 	stored, err := pgx.CollectRows(rows, pgx.RowToStructByPos[storedTable])
@@ -218,7 +223,7 @@ func (c *Conn) lockTable(ctx context.Context, topic string, known *Table) (*Tabl
 
 // saveTable stores a table in its next epoch. Marks that are missing start at the barrier.
 func (c *Conn) saveTable(ctx context.Context, r *record, at control.Epoch, known *Table) (*Table, error) {
-	r.Version, r.KeySchema, r.ValueSchema = version, "", ""
+	r.Version, r.KeySchema, r.ValueSchema, r.AdriftUntil = version, "", "", 0
 	text, err := json.Marshal(r)
 	if err != nil {
 		return nil, err
@@ -226,7 +231,7 @@ func (c *Conn) saveTable(ctx context.Context, r *record, at control.Epoch, known
 	if _, err := c.db.Exec(ctx, `WITH marks AS (
 			INSERT INTO `+c.own("marks")+` AS m SELECT $1, $2, n - 1, o, $3 FROM unnest($4::bigint[]) WITH ORDINALITY u (o, n)
 			ON CONFLICT (consumer_group, topic, partition) DO UPDATE SET epoch = $3, next_offset = greatest(m.next_offset, excluded.next_offset))
-		INSERT INTO `+c.own("tables")+` VALUES ($1, $2, $3, $5, $6) ON CONFLICT (consumer_group, topic) DO UPDATE SET epoch = $3, record = $6`,
+		INSERT INTO `+c.own("tables")+` VALUES ($1, $2, $3, $5, $6) ON CONFLICT (consumer_group, topic) DO UPDATE SET epoch = $3, target = $5, record = $6`,
 		c.Group, at.Topic, at.Number, at.Offsets, r.Target.sql(), string(text)); err != nil {
 		return nil, classify(err)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/millrace-cdc/millrace/apply/internal/batch"
+	"github.com/millrace-cdc/millrace/pkg/control"
 	"github.com/millrace-cdc/millrace/pkg/envelope"
 	"github.com/millrace-cdc/millrace/pkg/service"
 	"github.com/millrace-cdc/millrace/schema"
@@ -72,7 +73,7 @@ func (c *Conn) Write(ctx context.Context, parts []Part) error {
 	case isRefusal(err):
 		return c.blame(ctx, parts, err)
 	case sqlState(err) == undefinedTable:
-		return fmt.Errorf("a target table was dropped or renamed: put it back, or start over with `apply reset`: %w", err)
+		return fmt.Errorf("%w: a target table was dropped or renamed: %w", control.ErrGap, err)
 	}
 	return err
 }

@@ -2,70 +2,102 @@ package publish
 
 import (
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/millrace-cdc/millrace/pkg/config"
 	"github.com/millrace-cdc/millrace/pkg/control"
 	"github.com/millrace-cdc/millrace/pkg/kafka"
-	"github.com/millrace-cdc/millrace/schema"
 )
 
-const requestVersion = 1
-
-// Request asks capture to snapshot tables again. It waits in Kafka if capture is stopped.
+// Request is a request and the offset after it.
 type Request struct {
-	Version int           `json:"version"`
-	Resync  []schema.Name `json:"resync"`
-	// Next is the offset after the request.
-	Next int64 `json:"-"`
+	control.Request
+	Next int64
 }
 
-// Send stores a request for a job.
-func Send(ctx context.Context, job string, settings config.Kafka, request Request) error {
-	client, err := kafka.Connect(ctx, settings, kgo.RecordPartitioner(kgo.ManualPartitioner()))
-	if err != nil {
-		return err
-	}
-	defer client.Close()
-	found, err := kafka.Topics(ctx, client, RequestTopic(job))
-	if err != nil {
-		return err
-	}
-	if len(found) == 0 {
-		return fmt.Errorf("the job %s has never run on these brokers: check name and kafka.brokers, or start capture", job)
-	}
-	request.Version = requestVersion
-	value, err := json.Marshal(request)
-	if err != nil {
-		return err
-	}
-	return client.ProduceSync(ctx, &kgo.Record{Topic: RequestTopic(job), Value: value}).FirstErr()
+// Requests reads a job's requests.
+type Requests struct {
+	// Waiting are those that were there at the start.
+	Waiting []Request
+	// Next is the offset after them.
+	Next int64
+	// Later delivers the rest, during Run.
+	Later  chan Request
+	reader *kgo.Client
 }
 
-// ReadRequests delivers the job's requests from an offset on, until ctx ends.
-func (p *Publisher) ReadRequests(ctx context.Context, from int64, requests chan<- Request) error {
-	reader, err := kafka.Connect(ctx, p.settings,
-		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{RequestTopic(p.job): {0: kgo.NewOffset().At(from)}}))
+// Requests starts to read from an offset.
+func (p *Publisher) Requests(ctx context.Context, from int64) (*Requests, error) {
+	topic := control.RequestTopic(p.job)
+	start, err := p.offset(ctx, topic, (*kadm.Client).ListStartOffsets)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer reader.Close()
-	for {
-		fetches := reader.PollFetches(ctx)
-		if err := fetches.Err(); err != nil {
-			return fmt.Errorf("read %s: %w", RequestTopic(p.job), kafka.Classify(err))
+	end, err := p.offset(ctx, topic, (*kadm.Client).ListEndOffsets)
+	if err != nil {
+		return nil, err
+	}
+	if from < start || from > end { // expired, or the topic is a new one
+		from = start
+	}
+	r := &Requests{Next: from, Later: make(chan Request)}
+	r.reader, err = kafka.Connect(ctx, p.settings, kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{topic: {0: kgo.NewOffset().At(from)}}))
+	if err != nil {
+		return nil, err
+	}
+	for r.Next < end {
+		requests, err := r.poll(ctx)
+		if err != nil {
+			r.Close()
+			return nil, err
 		}
-		for record := range fetches.RecordsAll() {
-			request := Request{Next: record.Offset + 1}
-			if err := control.Unmarshal(record.Value, requestVersion, &request); err != nil {
-				slog.Warn("ignoring a request", "topic", record.Topic, "offset", record.Offset, "cause", err.Error())
-			}
+		for _, request := range requests {
+			r.Waiting, r.Next = append(r.Waiting, request), request.Next
+		}
+	}
+	return r, nil
+}
+
+// offset asks for the start or the end of a topic of one partition.
+func (p *Publisher) offset(ctx context.Context, topic string, list func(*kadm.Client, context.Context, ...string) (kadm.ListedOffsets, error)) (int64, error) {
+	return settled(ctx, func() (int64, error) {
+		listed, err := list(kadm.NewClient(p.client), ctx, topic)
+		return listed[topic][0].Offset, kafka.Classify(errors.Join(err, listed.Error()))
+	})
+}
+
+// Close disconnects.
+func (r *Requests) Close() { r.reader.Close() }
+
+func (r *Requests) poll(ctx context.Context) (requests []Request, err error) {
+	fetches := r.reader.PollFetches(ctx)
+	if err := fetches.Err(); err != nil {
+		return nil, fmt.Errorf("read requests: %w", kafka.Classify(err))
+	}
+	for record := range fetches.RecordsAll() {
+		request := Request{Next: record.Offset + 1}
+		if err := control.Unmarshal(record.Value, control.Version, &request.Request); err != nil {
+			slog.Warn("ignoring a request", "topic", record.Topic, "offset", record.Offset, "cause", err.Error())
+		}
+		requests = append(requests, request)
+	}
+	return requests, nil
+}
+
+// Run delivers requests until ctx ends.
+func (r *Requests) Run(ctx context.Context) error {
+	for {
+		requests, err := r.poll(ctx)
+		if err != nil {
+			return err
+		}
+		for _, request := range requests {
 			select {
-			case requests <- request:
+			case r.Later <- request:
 			case <-ctx.Done():
 				return ctx.Err()
 			}

@@ -21,9 +21,6 @@ import (
 	"github.com/millrace-cdc/millrace/schema"
 )
 
-// RequestTopic returns the topic through which commands reach a running capture.
-func RequestTopic(job string) string { return job + "-millrace-requests" }
-
 type topicSettings map[string]string
 
 var (
@@ -35,7 +32,7 @@ var (
 )
 
 func (p *Publisher) createOwnTopics(ctx context.Context) error {
-	own := map[string]topicSettings{state.Topic(p.job): stateTopic, control.Topic(p.job): controlTopic, RequestTopic(p.job): tableTopic}
+	own := map[string]topicSettings{state.Topic(p.job): stateTopic, control.Topic(p.job): controlTopic, control.RequestTopic(p.job): tableTopic}
 	names := slices.Collect(maps.Keys(own))
 	existing, err := kafka.Topics(ctx, p.client, names...)
 	if err != nil {
@@ -50,6 +47,16 @@ func (p *Publisher) createOwnTopics(ctx context.Context) error {
 	}
 	_, err = p.await(ctx, names)
 	return err
+}
+
+// Control returns the control topic, and a number above that of every barrier in it.
+func (p *Publisher) Control(ctx context.Context) (topic kafka.Topic, end int64, err error) {
+	name := control.Topic(p.job)
+	found, err := kafka.Topics(ctx, p.client, name)
+	if err == nil {
+		end, err = p.offset(ctx, name, (*kadm.Client).ListEndOffsets)
+	}
+	return found[name], end, err
 }
 
 // create makes topics, and returns those whose names collide with another's.

@@ -3,6 +3,7 @@ package sequence
 import (
 	"context"
 	"fmt"
+	"log/slog"
 
 	"github.com/millrace-cdc/millrace/capture/internal/state"
 	"github.com/millrace-cdc/millrace/pkg/control"
@@ -10,46 +11,93 @@ import (
 	"github.com/millrace-cdc/millrace/schema"
 )
 
+// Start is what a run begins with.
+type Start struct {
+	*state.State
+	// Tables are those that the server has and the job captures.
+	Tables []schema.Name
+	// Control is the control topic, and Barriers a number above that of every barrier in it.
+	Control  kafka.Topic
+	Barriers int64
+	// Restart is set when the stream is at its end, and every table is to be sent again.
+	Restart bool
+}
+
 // restore rebuilds a run from the stored state, and brings it in line with the configuration.
-func (s *Sequencer) restore(ctx context.Context, stored *state.State, existing []schema.Name) error {
-	var topicNames []string
-	for _, saved := range stored.Tables {
-		s.add(saved.Name, saved.Captured).Table = *saved
-		if saved.Epoch > 0 {
-			topicNames = append(topicNames, saved.Topic.Name)
-		}
+func (s *Sequencer) restore(ctx context.Context, start Start) error {
+	if start.Job != nil {
+		s.job = *start.Job
+	} else if start.Barriers > 0 {
+		s.job.EpochBase = start.Barriers + 1
 	}
-	topics, err := s.Publisher.Existing(ctx, topicNames)
-	if err != nil {
+	s.job.ControlTopicID, s.job.Requests = start.Control.ID, s.Requests.Next
+	for _, saved := range start.State.Tables {
+		s.add(saved.Name, saved.Captured).Table = *saved
+	}
+	if start.Restart {
+		s.restart()
+	} else if err := s.resumeAll(ctx); err != nil {
 		return err
 	}
-	if stored.Job != nil {
-		s.txn.inside, s.nextRequest = stored.Job.Inside, stored.Job.Requests
+	for _, name := range start.Tables {
+		if t := s.find(name); t != nil && t.Phase == state.Gone {
+			s.reshape(t, "")
+			s.prepared.lose(t.Name)
+		}
 	}
+	for _, request := range s.Requests.Waiting {
+		s.request(request)
+	}
+	s.link()
+	s.assuming = start.Job == nil && !start.Restart && !s.Startup.Snapshots()
+	return s.assumeShapes(ctx)
+}
+
+// restart forgets everything that depends on the former position or topics.
+func (s *Sequencer) restart() {
+	slog.Info("resyncing all tables")
+	s.batch.AddBarrier(&control.Barrier{Action: control.Restart})
 	for _, t := range s.tables {
+		t.Phase, t.Captured, t.Topic = state.Gone, s.Matches(t.Name), kafka.Topic{}
+		s.retire(t)
+	}
+	for xid := range s.prepared.byXID {
+		s.prepared.remove(xid)
+	}
+}
+
+func (s *Sequencer) resumeAll(ctx context.Context) error {
+	var topicNames []string
+	for _, t := range s.tables {
+		if t.Topic.Name != "" {
+			topicNames = append(topicNames, t.Topic.Name)
+		}
 		if t.known() {
 			if err := s.setShape(ctx, t, t.Shape); err != nil {
 				return err
 			}
 		}
 	}
-	if stored.Job != nil {
-		s.resumeCascades(stored.Job.Cascades)
+	topics, err := s.Publisher.Existing(ctx, topicNames)
+	if err != nil {
+		return err
 	}
+	s.txn.inside = s.job.Inside
+	s.resumeCascades(s.job.Cascades)
 	for _, t := range s.tables {
 		if err := s.resume(t, topics[t.Topic.Name]); err != nil {
 			return err
 		}
 	}
-	for _, name := range existing {
-		if t := s.find(name); t != nil && t.Phase == state.Gone {
-			s.reshape(t, "")
-			s.prepared.lose(t.Name)
-		}
+	return nil
+}
+
+// checkTopic refuses a topic that is not the one which the table was published to.
+func (t *table) checkTopic(found kafka.Topic) error {
+	if t.Captured && t.Topic.Name != "" && found.ID != t.Topic.ID {
+		return fmt.Errorf("%w: the topic %s was deleted", control.ErrGap, t.Topic.Name)
 	}
-	s.link()
-	s.assuming = stored.Job == nil && !s.Startup.Snapshots()
-	return s.assumeShapes(ctx)
+	return nil
 }
 
 func (s *Sequencer) resume(t *table, topic kafka.Topic) error {
@@ -58,8 +106,8 @@ func (s *Sequencer) resume(t *table, topic kafka.Topic) error {
 		s.retire(t)
 		return nil
 	}
-	if t.Captured && t.Phase != state.Gone && t.Epoch > 0 && topic.ID != t.Topic.ID {
-		return fmt.Errorf("the topic %s was deleted, and with it changes of %s: start the job under a new name", t.Topic.Name, t.Name)
+	if err := t.checkTopic(topic); err != nil && t.Phase != state.Gone {
+		return err
 	}
 	if t.flowing() && t.Format != s.Format {
 		s.barrier(t, sameColumns(t.Shape))

@@ -4,7 +4,9 @@
 package sequence
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"sync/atomic"
 	"time"
@@ -16,6 +18,7 @@ import (
 	"github.com/millrace-cdc/millrace/capture/internal/source"
 	"github.com/millrace-cdc/millrace/capture/internal/state"
 	"github.com/millrace-cdc/millrace/pkg/envelope"
+	"github.com/millrace-cdc/millrace/pkg/service"
 	"github.com/millrace-cdc/millrace/schema"
 )
 
@@ -35,7 +38,7 @@ type Parts struct {
 	Tracker   *binlog.Tracker
 	Describer *Describer
 	Snapshots *snapshot.Pool
-	Requests  <-chan publish.Request
+	Requests  *publish.Requests
 	Publisher *publish.Publisher
 	// Status receives a fresh report at every tick.
 	Status *atomic.Pointer[Status]
@@ -74,14 +77,14 @@ type Sequencer struct {
 }
 
 // Run sequences until stop is closed and the last batch is committed, or until
-// a snapshot_only job is done. existing lists the server's tables.
-func Run(ctx context.Context, stop <-chan struct{}, parts Parts, stored *state.State, existing []schema.Name) error {
+// a snapshot_only job is done.
+func Run(ctx context.Context, stop <-chan struct{}, parts Parts, start Start) error {
 	s := &Sequencer{
 		Parts: parts, tables: map[schema.Name]*table{}, byEvent: map[string]*table{}, unfinished: map[*table]struct{}{},
-		seam: newSeam(), prepared: preparedSet{byXID: stored.Prepared, dirty: map[string]bool{}},
+		seam: newSeam(), prepared: preparedSet{byXID: start.Prepared, dirty: map[string]bool{}},
 		shipping: shipping{batch: publish.NewBatch()},
 	}
-	if err := s.restore(ctx, stored, existing); err != nil {
+	if err := s.restore(ctx, start); err != nil {
 		return err
 	}
 	// The position is stored before anything else happens, so a crash cannot move a new job's start.
@@ -108,7 +111,10 @@ func Run(ctx context.Context, stop <-chan struct{}, parts Parts, stored *state.S
 			s.chunks = append(s.chunks, chunk)
 		case found := <-s.Describer.results:
 			s.descriptions = append(s.descriptions, found...)
-		case request := <-s.Requests:
+		case request := <-s.Requests.Later:
+			if request.All { // it stays unread, for the next run
+				return cmp.Or(s.drain(ctx), service.Passing(errors.New("a resync of all tables was asked for")))
+			}
 			s.request(request)
 		case <-lingered:
 			s.urgent = true
@@ -153,5 +159,5 @@ func (s *Sequencer) request(request publish.Request) {
 			slog.Warn("cannot resync a table that the job does not capture", "table", name.String())
 		}
 	}
-	s.nextRequest, s.urgent = request.Next, true
+	s.job.Requests, s.urgent = request.Next, true
 }

@@ -51,10 +51,11 @@ func (s *Sequencer) adopt(ctx context.Context, d description) error {
 		return nil
 	case t.misfit != nil && d.Shape.Equal(t.Shape):
 		return fmt.Errorf("cannot capture %s: %w", t.Name, t.misfit)
-	case t.Epoch == 0:
-		t.Topic = d.topic
-	case t.Captured && d.topic.ID != t.Topic.ID:
-		return fmt.Errorf("the topic %s was deleted, and with it changes of %s: start the job under a new name", t.Topic.Name, t.Name)
+	case t.Topic.Name == "":
+		t.Topic, t.Epoch = d.topic, max(t.Epoch, s.job.EpochBase)
+	}
+	if err := t.checkTopic(d.topic); err != nil {
+		return err
 	}
 	if err := s.setShape(ctx, t, d.Shape); err != nil {
 		return err

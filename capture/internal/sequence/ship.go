@@ -23,13 +23,13 @@ const (
 
 // shipping is the batch being filled, and the state that goes with it.
 type shipping struct {
-	batch       *publish.Batch
-	dirty       []*table
-	urgent      bool // ship at once, even with no rows
-	shipped     time.Time
-	shippedAt   source.Point
-	nextRequest int64
-	lingering   *time.Timer
+	batch     *publish.Batch
+	dirty     []*table
+	urgent    bool // ship at once, even with no rows
+	shipped   time.Time
+	shippedAt source.Point
+	job       state.Job
+	lingering *time.Timer
 }
 
 // save marks a table's state for the next commit.
@@ -66,9 +66,8 @@ func (s *Sequencer) ship() {
 		s.batch.AddState(t.Record())
 	}
 	s.prepared.store(s.batch)
-	s.batch.AddState(state.Job{
-		Position: s.Tracker.Position(), Inside: s.inside(), Cascades: s.cascades.pending(), Requests: s.nextRequest,
-	}.Record())
+	s.job.Position, s.job.Inside, s.job.Cascades = s.Tracker.Position(), s.inside(), s.cascades.pending()
+	s.batch.AddState(s.job.Record())
 	s.Publisher.Publish(s.batch)
 	s.batch, s.dirty, s.urgent, s.shipped, s.shippedAt = publish.NewBatch(), s.dirty[:0], false, time.Now(), s.Tracker.Point()
 }

@@ -36,6 +36,14 @@ type State struct {
 	Prepared map[string]*Prepared
 }
 
+// NextRequest returns the offset of the next request to read.
+func (s *State) NextRequest() int64 {
+	if s.Job == nil {
+		return 0
+	}
+	return s.Job.Requests
+}
+
 // Job is the position in the source.
 type Job struct {
 	Version  int             `json:"version"`
@@ -45,7 +53,10 @@ type Job struct {
 	// events are the same on a replica.
 	Inside map[string]map[string]int64 `json:"inside,omitempty"`
 	// Cascades lie before Position, and have no barrier yet.
-	Cascades []*control.Cascade `json:"cascades,omitempty"`
+	Cascades       []*control.Cascade `json:"cascades,omitempty"`
+	ControlTopicID string             `json:"control_topic_id"`
+	// EpochBase is where a new table's epochs start. After lost state it lies above all earlier ones.
+	EpochBase int64 `json:"epoch_base,omitempty"`
 	// Requests is the offset of the next request to read.
 	Requests int64 `json:"requests,omitempty"`
 }
