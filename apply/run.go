@@ -25,9 +25,10 @@ func serve(ctx context.Context, c *Config) error {
 			"records", records, "per_second", rate.Of(records), "nuls_replaced", target.NULs.Load())
 	})
 
-	asked := false
+	first, asked := true, false
 	err := service.Retry(ctx, func() error {
-		fault := (&consume.Member{Kafka: c.Kafka.Kafka, Target: target, Counters: counters}).Run(ctx)
+		fault := (&consume.Member{Kafka: c.Kafka.Kafka, Target: target, Counters: counters, First: first}).Run(ctx)
+		first = false
 		if fault == nil || service.IsPassing(fault) || ctx.Err() != nil {
 			return fault
 		}

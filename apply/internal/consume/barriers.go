@@ -15,8 +15,8 @@ import (
 	"github.com/millrace-cdc/millrace/pkg/service"
 )
 
-// maxBarriers bounds those that are read ahead. The first of them never waits for a later one.
-const maxBarriers = 2000
+// barrierBytes bounds the barriers that are read ahead, by their size in Kafka. The first of them never waits for a later one.
+const barrierBytes = 4 << 20
 
 type table struct {
 	// Table is the last state seen in the target. It is nil before the first barrier has run.
@@ -29,6 +29,7 @@ type table struct {
 type barrier struct {
 	*control.Barrier
 	offset int64
+	size   int
 	tables []*table
 	// active is set while the barrier waits for a writer, or one has it.
 	active bool
@@ -85,7 +86,7 @@ func (m *Member) readControl(ctx context.Context) error {
 			if err != nil {
 				return fmt.Errorf("offset %d of %s cannot be read: %w", record.Offset, record.Topic, err)
 			}
-			m.enqueue(&barrier{Barrier: parsed, offset: record.Offset})
+			m.enqueue(&barrier{Barrier: parsed, offset: record.Offset, size: len(record.Value)})
 		}
 	}
 }
@@ -93,7 +94,7 @@ func (m *Member) readControl(ctx context.Context) error {
 func (m *Member) enqueue(b *barrier) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for m.barriers >= maxBarriers && !m.stopping {
+	for m.barriers >= barrierBytes && !m.stopping {
 		m.changed.Wait()
 	}
 	if m.stopping {
@@ -108,7 +109,7 @@ func (m *Member) enqueue(b *barrier) {
 		}
 		b.tables = append(b.tables, m.tables[at.Topic])
 	}
-	m.barriers++
+	m.barriers += b.size
 	for _, t := range b.tables {
 		t.pending = append(t.pending, b)
 	}
@@ -126,9 +127,10 @@ func (m *Member) consider(t *table) {
 			break
 		}
 		if t.pending[0], t.pending = nil, t.pending[1:]; t == b.tables[0] {
-			m.barriers--
+			m.barriers -= b.size
 			m.changed.Broadcast()
 		}
+		defer m.considerAll(b) // its other tables may have been waiting for this one
 	}
 	for _, p := range t.partitions {
 		m.schedule(p)

@@ -32,7 +32,9 @@ const (
 func (m *Member) join(ctx context.Context) (err error) {
 	host, _ := os.Hostname() // without one, no member is evicted early
 	clientPrefix := "millrace-apply/" + host + "/"
-	m.evictDead(ctx, clientPrefix)
+	if m.First { // two members that mistake each other for dead must not go on in turn
+		m.evictDead(ctx, clientPrefix)
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	clientCtx, endClient := context.WithCancel(context.WithoutCancel(ctx))
@@ -129,6 +131,9 @@ func (m *Member) revoked(ctx context.Context, client *kgo.Client, revoked map[st
 
 // release drops partitions, once the writes under way have ended.
 func (m *Member) release(partitions map[string][]int32) {
+	if len(partitions) == 0 { // also when a client that never joined closes, while join holds the lock
+		return
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for topic, numbers := range partitions {

@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/errgroup"
@@ -32,6 +31,8 @@ type Member struct {
 	Kafka    config.Kafka
 	Target   *postgres.Target
 	Counters *Counters
+	// First is set for the first run of a process.
+	First bool
 
 	// client is in the group. admin reads the control topic, and asks the brokers' other questions.
 	client, admin *kgo.Client
@@ -52,7 +53,7 @@ type Member struct {
 	runnable []*barrier
 	// queued is the size of the records that are fetched and not yet written.
 	queued int
-	// barriers counts those that are read and not yet run, and controlNext is the offset after them.
+	// barriers is the size of those that are read and not yet run, and controlNext is the offset after them.
 	barriers    int
 	controlNext int64
 	stopping    bool
@@ -108,37 +109,4 @@ func (m *Member) stop() {
 	defer m.mu.Unlock()
 	m.stopping = true
 	m.changed.Broadcast()
-}
-
-// bookInterval is how often marks follow the markers of quiet partitions, and the control offset is stored.
-const bookInterval = time.Second
-
-func (m *Member) keepBooks(ctx context.Context) error {
-	saved := int64(0)
-	for service.Sleep(ctx, bookInterval) {
-		m.mu.Lock()
-		lag, done := int64(0), m.controlNext
-		for _, p := range m.partitions {
-			p.overdue = p.position > p.mark
-			m.schedule(p)
-			lag += max(p.end-p.position, 0)
-		}
-		for _, t := range m.tables {
-			if len(t.pending) > 0 {
-				done = min(done, t.pending[0].offset)
-			}
-		}
-		m.Counters.Lag.Store(lag)
-		m.Counters.Partitions.Store(int64(len(m.partitions)))
-		m.mu.Unlock()
-		if done > saved {
-			m.catalogMu.Lock()
-			err := m.catalog.SaveControlOffset(ctx, done)
-			m.catalogMu.Unlock()
-			if saved = done; err != nil {
-				return err
-			}
-		}
-	}
-	return ctx.Err()
 }

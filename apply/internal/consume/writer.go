@@ -1,16 +1,17 @@
 package consume
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/millrace-cdc/millrace/apply/internal/batch"
 	"github.com/millrace-cdc/millrace/apply/internal/postgres"
+	"github.com/millrace-cdc/millrace/pkg/control"
 )
 
 const (
@@ -107,12 +108,15 @@ func (w *writer) write(ctx context.Context, shares []share) error {
 	var parts []postgres.Part
 	defer func() { clear(w.changes) }()
 	w.changes = w.changes[:0]
-	slices.SortStableFunc(shares, func(a, b share) int { return strings.Compare(a.Topic, b.Topic) })
+	slices.SortFunc(shares, func(a, b share) int { return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Number, b.Number)) })
 	start := 0
 	for _, s := range shares {
 		if i := slices.IndexFunc(s.records, func(r *kgo.Record) bool { return !r.Attrs.IsControl() && epochOf(r) != s.table.Epoch }); i >= 0 {
-			return fmt.Errorf("%s, partition %d, offset %d: the record is not of the table's epoch %d; only capture may write to that topic",
-				s.Topic, s.Number, s.records[i].Offset, s.table.Epoch)
+			if epochOf(s.records[i]) > 0 { // another member wrote it, and went past the next barrier
+				return postgres.ErrMoved
+			}
+			return fmt.Errorf("%w: %s, partition %d, offset %d was not written by capture, which alone may write to that topic",
+				control.ErrGap, s.Topic, s.Number, s.records[i].Offset)
 		}
 		if len(parts) == 0 || parts[len(parts)-1].Table != s.table {
 			parts, start = append(parts, postgres.Part{Table: s.table}), len(w.changes)

@@ -76,7 +76,10 @@ func (c *Conn) alter(ctx context.Context, from, to *relation, b *control.Barrier
 	if err != nil {
 		return err
 	}
-	a := &alteration{table: to.name, statements: []string{from.hashIndex().drop()}}
+	a := &alteration{table: to.name}
+	if a.statements, err = c.dropOwnIndexes(ctx, to.name); err != nil {
+		return err
+	}
 	temporary := func(c column) string { return fmt.Sprintf("Renamed %d", c.index) }
 	// Names may be swapped, so every renamed column steps aside first.
 	for _, old := range from.columns {

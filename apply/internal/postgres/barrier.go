@@ -10,7 +10,6 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/millrace-cdc/millrace/pkg/control"
-	"github.com/millrace-cdc/millrace/pkg/service"
 )
 
 // errNotYet rolls back a barrier that must be tried again.
@@ -19,7 +18,7 @@ var errNotYet = errors.New("the barrier cannot run yet")
 const lockNotAvailable = "55P03"
 
 // barrierSettings keep a change that waits for a long query from holding up every later reader.
-const barrierSettings = "SET LOCAL lock_timeout = '2s'; SET LOCAL statement_timeout = 0; SET LOCAL jit = off"
+const barrierSettings = "SET LOCAL lock_timeout = '2s'; SET LOCAL statement_timeout = 0; SET LOCAL jit = off; SELECT " + giveUpWhenIdle
 
 // Run runs a barrier, once every mark has reached it and unless another member has.
 // It returns the barrier's tables as they are afterwards, or nil if it must be
@@ -45,7 +44,7 @@ func (c *Conn) Run(ctx context.Context, b *control.Barrier, offset int64, known 
 				return err
 			}
 			if tables[i] != nil && offset < tables[i].AdriftUntil {
-				return service.Passing(errMoved)
+				return ErrMoved
 			}
 		}
 		if tables[0] != nil && tables[0].Epoch >= b.Epochs[0].Number {
@@ -64,15 +63,20 @@ func (c *Conn) Run(ctx context.Context, b *control.Barrier, offset int64, known 
 	return nil, nil
 }
 
+func topicsOf(b *control.Barrier) (topics []string) {
+	for _, at := range b.Epochs {
+		topics = append(topics, at.Topic)
+	}
+	return topics
+}
+
 func (c *Conn) checkReached(ctx context.Context, b *control.Barrier, tables []*Table) error {
-	topics := make([]string, len(b.Epochs))
 	for i, at := range b.Epochs {
-		topics[i] = at.Topic
 		if flowing := tables[i].Flowing(); flowing && tables[i].Epoch != at.Number-1 || !flowing && (b.Layout == nil || b.Action == control.Alter) {
 			return fmt.Errorf("%w: the barrier before number %d of %s is missing", control.ErrGap, at.Number, at.Topic)
 		}
 	}
-	marks, err := c.Marks(ctx, topics)
+	marks, err := c.Marks(ctx, topicsOf(b))
 	if err != nil {
 		return err
 	}
@@ -109,6 +113,9 @@ func (c *Conn) run(ctx context.Context, b *control.Barrier, tables []*Table) (er
 		return fmt.Errorf("%w: %s was dropped or renamed: %w", control.ErrGap, r.Target, err)
 	} else if err != nil {
 		return fmt.Errorf("%s %s: %w", b.Action, r.Target, err)
+	}
+	if err := c.lockMarks(ctx, topicsOf(b)); err != nil {
+		return err
 	}
 	for i, at := range b.Epochs {
 		if tables[i], err = c.saveTable(ctx, &records[i], at, tables[i]); err != nil {
@@ -192,6 +199,7 @@ func (c *Conn) change(ctx context.Context, r *record, b *control.Barrier) error 
 		log.Info("source table was emptied", "on_ddl", string(c.OnDDL))
 		r.Staged = false
 		if err := c.exec(ctx, r.stage().drop()); err != nil || c.OnDDL == KeepData && sameColumns(r.Built, r.Shape) {
+			r.Built = r.Shape // the columns may come in another order
 			return err
 		}
 		return c.rebuild(ctx, r)

@@ -126,13 +126,8 @@ func (k *cascader) follow(ctx context.Context, link *control.Link, keys [][]byte
 			next[l] = found
 		}
 	}
-	if _, err := k.query(ctx, a.statement(rows), keys); err != nil {
+	if _, err := k.query(ctx, a.statement(child.sinks), keys); err != nil {
 		return err
-	}
-	if len(child.sinks) > 1 && !slices.ContainsFunc(k.columns(link.Child, link.Columns), func(c column) bool { return !c.key && !rows.keyless() }) {
-		if _, err := k.query(ctx, a.statement(child.sinks[1]), keys); err != nil { // the ledger has these columns too
-			return err
-		}
 	}
 	for i := range k.links {
 		if found := next[&k.links[i]]; len(found) > 0 && found[0] != nil {
@@ -148,9 +143,24 @@ func (r *relation) leadsKey(expressions string) bool {
 	return strings.HasPrefix(list(r.key, "%s")+",", expressions+",")
 }
 
-func (a action) statement(r *relation) string {
+// statement runs the action on a table and, if that has a ledger, on the rows listed there alone, and on the ledger too.
+func (a action) statement(sinks []*relation) string {
+	target := sinks[0]
+	if len(sinks) == 1 {
+		return a.on(target, "t", a.source, a.matches)
+	}
+	ledger := sinks[1]
+	listed, onLedger := target.sameRow("l", "t"), a.on(ledger, "t", a.source, a.matches)
+	if !target.keyless() {
+		listed = target.sameKey("l", "t")
+		onLedger = a.on(ledger, "l", a.source+", "+target.name.sql()+" t", a.matches+" AND "+listed)
+	}
+	return "WITH ledger AS (" + onLedger + ") " + a.on(target, "t", a.source, a.matches+" AND EXISTS (SELECT FROM "+ledger.name.sql()+" l WHERE "+listed+")")
+}
+
+func (a action) on(r *relation, alias, source, condition string) string {
 	if a.assigned == nil {
-		return "DELETE FROM " + r.name.sql() + " t USING " + a.source + " WHERE " + a.matches
+		return "DELETE FROM " + r.name.sql() + " " + alias + " USING " + source + " WHERE " + condition
 	}
 	var assignments []string
 	for _, c := range r.columns {
@@ -158,7 +168,10 @@ func (a action) statement(r *relation) string {
 			assignments = append(assignments, quote(c.name)+" = "+value)
 		}
 	}
-	return "UPDATE " + r.name.sql() + " t SET " + strings.Join(assignments, ", ") + " FROM " + a.source + " WHERE " + a.matches
+	if assignments == nil {
+		return "SELECT"
+	}
+	return "UPDATE " + r.name.sql() + " " + alias + " SET " + strings.Join(assignments, ", ") + " FROM " + source + " WHERE " + condition
 }
 
 // nextKeys returns, as parameters for follow, the keys of next's parent that an action removes or changes.

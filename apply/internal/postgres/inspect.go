@@ -29,7 +29,7 @@ func (c *Conn) checkFit(ctx context.Context, r *relation, actual map[string]stri
 		if typ, exists := actual[column.name]; !exists {
 			problems = append(problems, fmt.Errorf("it lacks a column: ALTER TABLE %s ADD COLUMN %s %s", r.name.sql(), quote(column.name), column.typ))
 		} else if !column.holds(typ) {
-			problems = append(problems, fmt.Errorf("the type %s would change values: ALTER TABLE %s ALTER COLUMN %s TYPE %s", typ, r.name.sql(), quote(column.name), column.typ))
+			problems = append(problems, fmt.Errorf("the type %s does not fit: ALTER TABLE %s ALTER COLUMN %s TYPE %s", typ, r.name.sql(), quote(column.name), column.typ))
 		}
 	}
 	var key []string
@@ -50,9 +50,19 @@ func (c *Conn) checkFit(ctx context.Context, r *relation, actual map[string]stri
 	return nil
 }
 
+// dropOwnIndexes returns the statements that drop the indexes which apply added to a table. They come back when they are needed.
+func (c *Conn) dropOwnIndexes(ctx context.Context, table Name) ([]string, error) {
+	return c.statements(ctx, `SELECT 'DROP INDEX ' || indexrelid::regclass FROM pg_index JOIN pg_class i ON i.oid = indexrelid
+		WHERE indrelid = $1::text::regclass AND relname ~ '^millrace_(rows|parent)_'`, table)
+}
+
 // dropPrimaryKey returns the statement that drops a table's primary key, if it has one.
 func (c *Conn) dropPrimaryKey(ctx context.Context, table Name) ([]string, error) {
-	rows, _ := c.db.Query(ctx, "SELECT format('ALTER TABLE %s DROP CONSTRAINT %I', $1::text, conname) FROM pg_constraint WHERE conrelid = $1::text::regclass AND contype = 'p'", table.sql())
+	return c.statements(ctx, "SELECT format('ALTER TABLE %s DROP CONSTRAINT %I', $1::text, conname) FROM pg_constraint WHERE conrelid = $1::text::regclass AND contype = 'p'", table)
+}
+
+func (c *Conn) statements(ctx context.Context, query string, table Name) ([]string, error) {
+	rows, _ := c.db.Query(ctx, query, table.sql())
 	statements, err := pgx.CollectRows(rows, pgx.RowTo[string])
 	return statements, classify(err)
 }

@@ -118,9 +118,9 @@ func (r *relation) upsertFrom(source string, onlyIfDifferent bool) string {
 }
 
 func (r *relation) create() string {
-	parts := make([]string, len(r.columns))
+	var parts []string
 	for i := range r.columns {
-		parts[i] = r.columns[i].definition()
+		parts = append(parts, r.columns[i].definition())
 	}
 	if !r.keyless() {
 		parts = append(parts, "PRIMARY KEY ("+list(r.key, "%s")+")")
@@ -135,5 +135,3 @@ type index struct {
 	name, table Name
 	expressions string
 }
-
-func (i index) drop() string { return "DROP INDEX IF EXISTS " + i.name.sql() }

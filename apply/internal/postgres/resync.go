@@ -49,7 +49,11 @@ func (r *record) removeOwn(condition string) string {
 // rebuild removes the rows that apply wrote, and gives the target the layout's columns and key. Columns are matched by name.
 func (c *Conn) rebuild(ctx context.Context, r *record) error {
 	from := r.target()
-	a := &alteration{table: r.Target, statements: []string{"TRUNCATE " + r.Target.sql(), from.hashIndex().drop()}}
+	indexes, err := c.dropOwnIndexes(ctx, r.Target)
+	if err != nil {
+		return err
+	}
+	a := &alteration{table: r.Target, statements: append([]string{"TRUNCATE " + r.Target.sql()}, indexes...)}
 	if r.Shared {
 		a.statements[0] = r.removeOwn("TRUE")
 	}
@@ -78,11 +82,11 @@ func (c *Conn) rebuild(ctx context.Context, r *record) error {
 	}
 	for _, now := range to.columns {
 		// The rows of others, if there are any, are converted and need not have every value.
-		using := "NULL"
+		using, at := "NULL", named(from.columns, now.name)
 		if r.Shared {
-			using, now.required = quote(now.name)+"::text::"+now.typ, now.key
+			using, now.required = quote(now.name)+"::text::"+now.typ, now.key || now.required && at >= 0 && from.columns[at].required
 		}
-		if at := named(from.columns, now.name); at >= 0 {
+		if at >= 0 {
 			a.modify(from.columns[at], now, using)
 		} else if typ, exists := taken[now.name]; exists {
 			a.modify(column{typ: typ}, now, using)

@@ -189,25 +189,6 @@ func (c *Conn) SaveControlOffset(ctx context.Context, offset int64) error {
 	return classify(err)
 }
 
-// Partition names one partition of a table's topic.
-type Partition struct {
-	Topic  string
-	Number int32
-}
-
-// Marks returns the offset of the next record to write, for the partitions of some topics.
-func (c *Conn) Marks(ctx context.Context, topics []string) (map[Partition]int64, error) {
-	marks := map[Partition]int64{}
-	var p Partition
-	var next int64
-	rows, _ := c.db.Query(ctx, "SELECT topic, partition, next_offset FROM "+c.own("marks")+" WHERE consumer_group = $1 AND topic = ANY($2)", c.Group, topics)
-	_, err := pgx.ForEachRow(rows, []any{&p.Topic, &p.Number, &next}, func() error {
-		marks[p] = next
-		return nil
-	})
-	return marks, classify(err)
-}
-
 // lockTable reads a table's row for a barrier. It returns nil if there is none.
 func (c *Conn) lockTable(ctx context.Context, topic string, known *Table) (*Table, error) {
 	var s storedTable

@@ -82,7 +82,9 @@ func (c *column) holds(actual string) bool {
 	exactNumber := actual == "numeric" || notNumeric == nil && scale >= c.scale
 	switch c.kind {
 	case schema.KindInt16, schema.KindInt32, schema.KindInt64, schema.KindYear, schema.KindDecimal:
-		return exactNumber || c.scale == 0 && (actual == "smallint" || actual == "integer" || actual == "bigint")
+		// An integer index cannot be searched for a numeric key.
+		integer := actual == "smallint" || actual == "integer" || actual == "bigint"
+		return exactNumber || integer && c.scale == 0 && (!c.key || c.kind != schema.KindDecimal)
 	case schema.KindText:
 		return actual == "text" || strings.HasPrefix(actual, "character varying")
 	case schema.KindDateTime, schema.KindTimestamp:

@@ -16,7 +16,6 @@ import (
 	"github.com/millrace-cdc/millrace/pkg/control"
 	"github.com/millrace-cdc/millrace/pkg/envelope"
 	"github.com/millrace-cdc/millrace/pkg/service"
-	"github.com/millrace-cdc/millrace/schema"
 )
 
 // Part is one table's share of a write.
@@ -50,10 +49,10 @@ const (
 	copyRestBatches = 8
 )
 
-var (
-	errMoved     = errors.New("the marks in the target are not where this member left them: another member has its partitions, or the database was restored")
-	binaryFormat = []int16{pgtype.BinaryFormatCode}
-)
+// ErrMoved means that a member must start again from the marks.
+var ErrMoved = service.Passing(errors.New("the marks in the target are not where this member left them: another member has its partitions, or the database was restored"))
+
+var binaryFormat = []int16{pgtype.BinaryFormatCode}
 
 // Write writes parts and moves their marks, in one transaction.
 func (c *Conn) Write(ctx context.Context, parts []Part) error {
@@ -155,7 +154,7 @@ func (c *Conn) send(ctx context.Context) error {
 	}
 	err := results.Close()
 	if sqlState(err) == divisionByZero && !c.open && done < moveStatements {
-		return service.Passing(errMoved)
+		return ErrMoved
 	}
 	c.queued, c.open = &pgconn.Batch{}, true
 	return classify(err)
@@ -166,37 +165,6 @@ func (c *Conn) send(ctx context.Context) error {
 const byIndex = `set_config('plan_cache_mode', 'force_generic_plan', true), set_config('jit', 'off', true),
 	set_config('enable_seqscan', 'off', true), set_config('enable_hashjoin', 'off', true),
 	set_config('enable_mergejoin', 'off', true), set_config('enable_material', 'off', true), set_config('enable_memoize', 'off', true)`
-
-var moveColumns = []column{
-	{index: 0, name: "topic", kind: schema.KindText, wire: wireTypes[schema.KindText]},
-	{index: 1, name: "partition", kind: schema.KindInt32, wire: wireTypes[schema.KindInt32]},
-	{index: 2, name: "epoch", kind: schema.KindInt64, wire: wireTypes[schema.KindInt64]},
-	{index: 3, name: "was", kind: schema.KindInt64, wire: wireTypes[schema.KindInt64]},
-	{index: 4, name: "next", kind: schema.KindInt64, wire: wireTypes[schema.KindInt64]},
-}
-
-// moveStatements is how many statements queueMoves queues.
-const moveStatements = 3
-
-// queueMoves begins the transaction with the compare-and-set of its marks. One that fails divides by zero, which stops the rest.
-func (c *Conn) queueMoves(ctx context.Context, parts []Part) error {
-	var moves arrays
-	moves.reset(moveColumns)
-	for _, part := range parts {
-		for _, m := range part.Moves {
-			moves.add(&c.encoder, moveColumns, schema.Row{{Bytes: []byte(part.Table.Topic)}, {Int: int64(m.Partition)}, {Int: part.Table.Epoch}, {Int: m.From}, {Int: m.To}})
-		}
-	}
-	if c.moveSQL == "" {
-		c.moveSQL = `WITH moved AS (UPDATE ` + c.own("marks") + ` m SET next_offset = s.next FROM ` + unnest(moveColumns, 1) + ` s
-			WHERE m.consumer_group = $1 AND m.topic = s.topic AND m.partition = s.partition AND m.next_offset = s.was AND m.epoch >= s.epoch RETURNING 1)
-			SELECT 1 / (count(*) = cardinality($2::text[]))::integer FROM moved`
-	}
-	return errors.Join(
-		c.queue(ctx, "BEGIN ISOLATION LEVEL READ COMMITTED", nil, nil),
-		c.queue(ctx, "SELECT "+byIndex, nil, nil),
-		c.queue(ctx, c.moveSQL, slices.Concat([][]byte{[]byte(c.Group)}, moves.parameters()), binaryFormat))
-}
 
 func (c *Conn) writeTo(ctx context.Context, r *relation, part Part, copying bool) error {
 	s := &c.sets

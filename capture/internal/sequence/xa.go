@@ -38,7 +38,9 @@ func (p *preparedSet) add(xid string, prepared *state.Prepared) {
 		}
 		prepared.Rows = nil
 	}
-	p.dirty[xid] = p.dirty[xid]
+	if _, dirty := p.dirty[xid]; !dirty {
+		p.dirty[xid] = false
+	}
 }
 
 func (p *preparedSet) remove(xid string) {
