@@ -27,7 +27,7 @@ var (
 	// A consumer that falls behind a compacted topic can miss a delete without noticing. With deletion, a gap shows.
 	tableTopic = topicSettings{"cleanup.policy": "delete"}
 	// Only closed segments are compacted, and a start reads the whole topic.
-	stateTopic   = topicSettings{"cleanup.policy": "compact", "segment.bytes": "4194304", "min.cleanable.dirty.ratio": "0.1"}
+	stateTopic   = topicSettings{"cleanup.policy": "compact", "segment.ms": "600000", "min.cleanable.dirty.ratio": "0.1"}
 	controlTopic = topicSettings{"cleanup.policy": "compact", "min.compaction.lag.ms": "2592000000"}
 )
 

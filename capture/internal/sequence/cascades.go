@@ -145,8 +145,10 @@ func (g *gathering) revivedBy(t *table, before, after schema.Row) bool {
 	return false
 }
 
-func (s *Sequencer) beforeChunk(t *table) {
-	if slices.ContainsFunc(s.cascades.each(), func(g *gathering) bool { return g.strict && g.reaches(t) }) {
+// beforeChunk publishes the gathered actions that would be wrong after a chunk. The chunk is then read again, unless it saw them.
+func (s *Sequencer) beforeChunk(t *table, facts state.Facts) {
+	odd := func(l *link) bool { return l.child == t && overlap(l.Columns, facts.Odd) }
+	if slices.ContainsFunc(s.cascades.each(), func(g *gathering) bool { return g.strict && g.reaches(t) || slices.ContainsFunc(g.links, odd) }) {
 		s.releaseCascades()
 	}
 }

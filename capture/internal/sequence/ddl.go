@@ -4,6 +4,7 @@ import (
 	"context"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/millrace-cdc/millrace/capture/internal/binlog"
 	"github.com/millrace-cdc/millrace/capture/internal/state"
@@ -19,13 +20,18 @@ func (s *Sequencer) statement(ctx context.Context, q *binlog.Query) error {
 	if err != nil {
 		return err
 	}
-	changes := ddl.Parse(string(encoding.Convert(new([]byte), q.Text, false)), ddl.Session{
+	text := string(encoding.Convert(new([]byte), q.Text, false))
+	changes := ddl.Parse(text, ddl.Session{
 		DB: string(q.DB), SQLMode: session.SQLMode, ExplicitDefaultsForTimestamp: session.ExplicitTimestampDefaults,
 		DefaultUTF8MB4Collation: s.Server.Collation(session.UTF8MB4Collation).Name,
 	})
 	for _, c := range changes {
 		if err := s.change(ctx, c, session.Databases); err != nil {
 			return err
+		}
+		// A new foreign key may act, and be dropped again, before the shape is read.
+		if t := s.tables[s.fold(c.Table)]; t != nil && !t.known() && strings.Contains(strings.ToUpper(text), "REFERENCES") {
+			s.loseChildren(t)
 		}
 	}
 	return nil

@@ -35,6 +35,13 @@ func (s *Sequencer) loseChild(l *link) {
 	s.lose(l.child, fmt.Sprintf("the target cannot repeat the action of the foreign key %s of %s", l.name, l.child.Name), map[*table]bool{})
 }
 
+// loseChildren resyncs the tables below one that actions may have passed through unseen.
+func (s *Sequencer) loseChildren(t *table) {
+	for _, l := range t.children {
+		s.loseChild(l)
+	}
+}
+
 func (s *Sequencer) followLink(c *change, l *link, deleted bool) (followed bool) {
 	shape, columns := l.parent.Shape, l.ParentColumns
 	if !l.comparable { // ParentColumns may be incomplete
@@ -103,25 +110,28 @@ type reach struct {
 // plan works out an action's reach, and resyncs the tables where the target cannot follow it.
 func (s *Sequencer) plan(first *link, deleted bool) *reach {
 	type visit struct {
-		link    *link
-		deleted bool
+		link              *link
+		deleted, indirect bool
 	}
 	r := &reach{}
 	var lost []*link
-	queue := []visit{{first, deleted}}
+	queue := []visit{{first, deleted, false}}
 	for i := 0; i < len(queue); i++ {
 		l, deleted, child := queue[i].link, queue[i].deleted, queue[i].link.child
 		removes := deleted && l.OnDelete == schema.Cascade
-		if !l.repeatable(removes, i > 0) {
+		if !l.repeatable(removes, queue[i].indirect) {
 			lost = append(lost, l)
 			continue
 		}
-		r.links, r.strict = append(r.links, l), r.strict || !deleted || child.Shape.Keyless()
+		// Where a parent's columns are not its key, another of its rows can keep a removed value in use.
+		shared := queue[i].indirect && !slices.Equal(l.ParentColumns, l.parent.Shape.KeyColumns())
+		r.links, r.strict = append(r.links, l), r.strict || !deleted || child.Shape.Keyless() || shared
 		if !removes && overlap(l.Columns, child.Shape.KeyColumns()) {
 			child.Facts.Highest = math.MaxInt64
+			s.save(child)
 		}
 		for _, next := range child.children {
-			if v := (visit{next, removes}); next.Action(removes) != schema.NoAction && !slices.Contains(queue, v) &&
+			if v := (visit{next, removes, true}); next.Action(removes) != schema.NoAction && !slices.Contains(queue, v) &&
 				(removes || !next.comparable || overlap(next.ParentColumns, l.Columns)) {
 				queue = append(queue, v)
 			}

@@ -86,7 +86,7 @@ func (s *Sequencer) judge(t *table, c *snapshot.Chunk) bool {
 	}
 	var low source.Point
 	if !c.Continued {
-		s.beforeChunk(t)
+		s.beforeChunk(t, c.Facts)
 		var known bool
 		if low, known = s.seam.visible(c.Low); !known || low.Before(t.floor) {
 			return false

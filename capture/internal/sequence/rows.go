@@ -43,7 +43,9 @@ func (s *Sequencer) deliver(ctx context.Context, c change) error {
 	}
 	t.done += int64(len(c.rows.Images))
 	if c.skip > 0 {
-		t.raiseFloor(c.txn) // the skipped keys are not tracked
+		for loading := range s.unfinished { // the skipped keys, and what they set off, are not tracked
+			loading.raiseFloor(c.txn)
+		}
 		if c.skip == len(c.rows.Images) {
 			return nil
 		}

@@ -3,6 +3,7 @@ package sequence
 import (
 	"context"
 	"fmt"
+	"reflect"
 
 	"github.com/millrace-cdc/millrace/capture/internal/state"
 	"github.com/millrace-cdc/millrace/pkg/control"
@@ -45,6 +46,9 @@ func (s *Sequencer) takeDescriptions(ctx context.Context) error {
 // adopt gives a table of unknown shape the one that was read.
 func (s *Sequencer) adopt(ctx context.Context, d description) error {
 	t := d.table
+	if !s.assuming && (d.Shape == nil || len(d.Shape.ForeignKeys) > 0 && (t.Shape == nil || !reflect.DeepEqual(d.Shape.ForeignKeys, t.Shape.ForeignKeys))) {
+		s.loseChildren(t)
+	}
 	switch {
 	case d.Shape == nil:
 		s.retire(t)

@@ -30,7 +30,7 @@ func (w *worker) readKeyless(ctx context.Context, l *Load) error {
 		}
 		defer marker.Close()
 		attempts++
-		locked := attempts > freeAttempts
+		locked := attempts > freeAttempts && !longQueryRuns(marker)
 		if locked {
 			if err := w.holdCommits(ctx, l, marker); err != nil {
 				return err
@@ -65,6 +65,14 @@ func (w *worker) readKeyless(ctx context.Context, l *Load) error {
 			c.Last = packet == nil
 		}
 	})
+}
+
+// longQueryRuns reports whether the lock would have to wait. Even after giving up, it would
+// block that query's tables until the query ends. Without performance_schema there is no telling.
+func longQueryRuns(conn *source.Conn) bool {
+	rows, _ := conn.Query("SELECT 1 FROM performance_schema.threads WHERE processlist_command IN ('Query', 'Execute') AND processlist_time > 0" +
+		" AND processlist_state NOT IN ('User lock', 'User sleep') AND name = 'thread/sql/one_connection' LIMIT 1")
+	return len(rows) > 0
 }
 
 // holdCommits takes MySQL's global read lock, which ends with the connection.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"time"
 
@@ -123,8 +124,8 @@ func (w *worker) work(ctx context.Context, l *Load) error {
 	if l.out.Shape.Keyless() {
 		return w.readKeyless(ctx, l)
 	}
-	// A range that turns out too large in bytes is read in parts of so many rows.
-	part, done := 0, false
+	// A range is read in parts of so many rows if it turns out too large in bytes, or keeps being refused: a shorter read meets fewer changes.
+	part, refusals, done := 0, 0, false
 	for !done && !l.cancelled() {
 		if err := w.persist(ctx, l, func() (err error) {
 			end := to
@@ -143,10 +144,17 @@ func (w *worker) work(ctx context.Context, l *Load) error {
 				w.disconnect()
 				return nil
 			}
+			rows := c.Rows.Len()
 			if err := w.submit(ctx, c, w.conn); err != nil {
+				if refusals++; refusals%3 == 0 {
+					part = max(rows/2, 1)
+				}
+				if refusals%100 == 0 {
+					slog.Warn("a snapshot is held up by commits that are not visible yet, or by foreign-key actions", "table", l.Table().String())
+				}
 				return err
 			}
-			from, done = end, slices.Equal(end, to)
+			from, refusals, done = end, 0, slices.Equal(end, to)
 			return nil
 		}); err != nil {
 			return err
