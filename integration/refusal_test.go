@@ -103,7 +103,7 @@ func TestRejectedPasswordIsReportedButNotPrinted(t *testing.T) {
 	j.createItems("items", 1)
 	j.capture.Source.URL = strings.Replace(j.capture.Source.URL, "${env:"+passwordVariable+"}", wrong, 1)
 	j.apply.Target.URL = strings.Replace(j.apply.Target.URL, postgres.SinkPassword, wrong, 1)
-	for want, start := range map[string]func() *service{"Access denied": j.startCapture, "authentication failed": j.startApply} {
+	for want, start := range map[string]func() *service{"source.url": j.startCapture, "target.url": j.startApply} {
 		s := start()
 		s.awaitExit(1)
 		s.mustPrint(want)
