@@ -9,7 +9,7 @@ export CGO_ENABLED := 0
 # "embedded" or "kafka". Left empty, the demo uses the embedded broker and the tests use Apache Kafka.
 export BROKER
 
-.PHONY: build install test lint demo bench clean
+.PHONY: build install test test-drift test-ptosc lint demo bench clean
 
 build:
 	go build -trimpath -ldflags "$(LDFLAGS)" -o bin/ ./capture ./apply
@@ -21,6 +21,17 @@ install: build
 # ARGS go to "go test": make test ARGS='-v -run Snapshot'
 test:
 	go test -count=1 -timeout $(TEST_TIMEOUT) ./... $(ARGS)
+
+# Random DML and DDL. One seed again: make test-drift FIRST=17 SEEDS=1
+FIRST ?= 1
+SEEDS ?= 200
+test-drift:
+	go test -count=1 -timeout $(TEST_TIMEOUT) -parallel 6 -run '^TestDrift$$' ./integration -drift.first $(FIRST) -drift.seeds $(SEEDS) $(ARGS)
+
+test-ptosc:
+	@command -v pt-online-schema-change >/dev/null || \
+		{ echo "pt-online-schema-change is missing; on Debian or Ubuntu: apt-get install percona-toolkit" >&2; exit 1; }
+	go test -count=1 -timeout $(TEST_TIMEOUT) -tags ptosc -run '^TestOnlineSchemaChange$$' ./integration $(ARGS)
 
 lint:
 	$(GOLANGCI_LINT) run ./...

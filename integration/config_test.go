@@ -12,6 +12,7 @@ import (
 // captureConfig restates the documented keys that the tests set, rather than import the product's own.
 type captureConfig struct {
 	Name   string `json:"name"`
+	OnGap  string `json:"on_gap,omitempty"`
 	Source struct {
 		URL     string   `json:"url"`
 		Tables  []string `json:"tables"`
@@ -29,12 +30,14 @@ type captureConfig struct {
 
 type applyConfig struct {
 	Name  string `json:"name"`
+	OnGap string `json:"on_gap,omitempty"`
 	Kafka struct {
 		Brokers []string `json:"brokers"`
 		Group   string   `json:"group,omitempty"`
 	} `json:"kafka"`
 	Target struct {
-		URL string `json:"url"`
+		URL   string `json:"url"`
+		OnDDL string `json:"on_ddl,omitempty"`
 	} `json:"target"`
 }
 
