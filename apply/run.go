@@ -25,7 +25,7 @@ func serve(ctx context.Context, c *Config) error {
 			"records", records, "per_second", rate.Of(records), "nuls_replaced", target.NULs.Load())
 	})
 
-	first, asked := true, false
+	first := true
 	err := service.Retry(ctx, func() error {
 		fault := (&consume.Member{Kafka: c.Kafka.Kafka, Target: target, Counters: counters, First: first}).Run(ctx)
 		first = false
@@ -34,17 +34,15 @@ func serve(ctx context.Context, c *Config) error {
 		}
 		// What cannot be applied does not matter if capture has since begun to send everything again.
 		gap := errors.Is(fault, control.ErrGap)
-		skipped, err := consume.SkipToRestart(ctx, c.Kafka.Kafka, target)
+		repairing, err := consume.SkipToRestart(ctx, c.Kafka.Kafka, target)
 		switch {
 		case err != nil && gap:
 			return err
-		case err == nil && skipped:
-			asked = false
-		case !gap || c.OnGap != control.ResyncOnGap:
-			return control.WithRepair(fault)
-		case !asked:
+		case err == nil && repairing:
+		case gap && c.OnGap == control.ResyncOnGap:
 			err = control.Request{All: true}.Send(ctx, c.Name, c.Kafka.Kafka)
-			asked = err == nil
+		default:
+			return control.WithRepair(fault)
 		}
 		return service.Passing(errors.Join(fault, err))
 	})

@@ -49,7 +49,7 @@ func load(path string, into File) error {
 	}
 	k := koanf.New(".")
 	if err := k.Load(rawbytes.Provider(text), yaml.Parser()); err != nil {
-		return fmt.Errorf("%s (the file must be UTF-8 YAML: `key: value` lines, indented with spaces, with patterns in single quotes)",
+		return fmt.Errorf("%s (the file must be UTF-8 YAML: `key: value` lines with a plain space after the colon, indented with spaces and not tabs, with patterns in single quotes and no ``` fence)",
 			quotedValue.ReplaceAllString(err.Error(), "…"))
 	}
 	if err := checkKeys(k.Raw(), reflect.TypeOf(into).Elem(), ""); err != nil {

@@ -59,6 +59,8 @@ type Barrier struct {
 	From    []int      `json:"from,omitempty"`
 	Fill    schema.Row `json:"fill,omitempty"`
 	Cascade *Cascade   `json:"cascade,omitempty"`
+	// Answers goes with Restart: the offset after the requests that it answers.
+	Answers int64 `json:"answers,omitempty"`
 }
 
 // Epoch says where a barrier falls in one table's topic.

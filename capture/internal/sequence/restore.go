@@ -56,7 +56,7 @@ func (s *Sequencer) restore(ctx context.Context, start Start) error {
 // restart forgets everything that depends on the former position or topics.
 func (s *Sequencer) restart() {
 	slog.Info("resyncing all tables")
-	s.batch.AddBarrier(&control.Barrier{Action: control.Restart})
+	s.batch.AddBarrier(&control.Barrier{Action: control.Restart, Answers: s.Requests.Next})
 	for _, t := range s.tables {
 		t.Phase, t.Captured, t.Topic = state.Gone, s.Matches(t.Name), kafka.Topic{}
 		s.retire(t)
