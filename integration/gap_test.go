@@ -1,0 +1,195 @@
+package integration
+
+import (
+	"testing"
+
+	"github.com/millrace-cdc/millrace/deploy/stack"
+)
+
+const repairCommand = "capture resync --all"
+
+// newGapJob returns a job that has been in step, and whose services have stopped.
+func newGapJob(t *testing.T, s *source) *job {
+	t.Helper()
+	j := newJob(t, s)
+	j.capture.Kafka.Partitions = 2
+	j.createFence()
+	j.createItems("items", 20)
+	j.startSynced()
+	j.stopAll()
+	return j
+}
+
+// gapWrites include a delete, which a snapshot alone would not repair.
+var gapWrites = []string{
+	"DELETE FROM items WHERE id < 5", "UPDATE items SET name = 'missed' WHERE id < 10", "INSERT INTO items VALUES (21, 'missed')",
+}
+
+// publishGapWrites puts the writes in Kafka while apply is down.
+func (j *job) publishGapWrites() *service {
+	j.t.Helper()
+	capture := j.startCapture()
+	j.exec(gapWrites...)
+	j.await("the writes to be published", func() error { return unless(j.countOps("items")["c"] == 1, "not yet") })
+	return capture
+}
+
+func (s *service) awaitGap() {
+	s.job.t.Helper()
+	s.awaitExit(1)
+	s.mustPrint(repairCommand)
+}
+
+// awaitRepair also checks that changes flow again.
+func (j *job) awaitRepair() {
+	j.t.Helper()
+	j.awaitEqual()
+	j.exec("DELETE FROM items WHERE id = 10", "INSERT INTO items VALUES (22, 'after')")
+	j.settle()
+	j.stopAll()
+}
+
+func (j *job) deleteTopic(topic string) {
+	j.t.Helper()
+	deleted, err := admin.DeleteTopic(j.t.Context(), topic)
+	must(j.t, err)
+	must(j.t, deleted.Err)
+	j.await("the topic to go", func() error {
+		listed, err := admin.ListTopics(j.t.Context())
+		return unless(err == nil && !listed.Has(topic), "still listed: %v", err)
+	})
+}
+
+func (j *job) deleteRecords(topic string) {
+	j.t.Helper()
+	ends, err := admin.ListEndOffsets(j.t.Context(), topic)
+	must(j.t, err)
+	deleted, err := admin.DeleteRecords(j.t.Context(), ends.Offsets())
+	must(j.t, err)
+	must(j.t, deleted.Error())
+}
+
+func (j *job) purgeBinlog() {
+	j.t.Helper()
+	j.exec("FLUSH BINARY LOGS")
+	// MySQL keeps a file while the session of a stopped reader lingers in it.
+	j.await("the purge", func() error {
+		logs := j.sourceRows("SHOW BINARY LOGS")
+		j.exec("PURGE BINARY LOGS TO '" + logs[len(logs)-1][0] + "'")
+		return unless(len(logs) == 1, "%d files are left", len(logs))
+	})
+}
+
+// A purge hits every job of a server, so this test has its own.
+func TestGapOfAPurgedBinlog(t *testing.T) {
+	t.Parallel()
+	for name, flags := range map[string][]string{"plain": nil, "gtid": {"--gtid-mode=ON", "--enforce-gtid-consistency=ON"}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			server, err := stack.StartMySQL(t.Context(), stack.MySQLOptions{Flags: flags})
+			must(t, err)
+			t.Cleanup(func() { must(t, server.Stop()) })
+			j := newGapJob(t, &source{MySQL: server, name: name})
+			j.exec(gapWrites...)
+			j.purgeBinlog()
+			j.startApply()
+			j.startCapture().awaitGap()
+			j.resync("--all")
+			j.startCapture()
+			j.awaitRepair()
+
+			j.exec("DELETE FROM items WHERE id = 11", "ALTER TABLE items ADD COLUMN size INT DEFAULT 7")
+			j.purgeBinlog()
+			j.capture.OnGap = "resync"
+			j.startApply()
+			j.startCapture()
+			j.settle()
+			j.stopAll()
+		})
+	}
+}
+
+func TestGapOfADeletedTopic(t *testing.T) {
+	t.Parallel()
+	for name, topic := range map[string]func(j *job) string{
+		"state":   func(j *job) string { return j.name + "-millrace-state" },
+		"control": func(j *job) string { return j.name + "-millrace-control" },
+		"table":   func(j *job) string { return j.topic("items") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			j := newGapJob(t, gtid)
+			j.publishGapWrites().stop()
+			j.deleteTopic(topic(j))
+			j.exec("DELETE FROM items WHERE id = 20")
+			j.startCapture().awaitGap()
+			if name != "state" {
+				j.startApply().awaitGap()
+			}
+			j.resync("--all")
+			j.startCapture()
+			j.startApply()
+			j.awaitRepair()
+		})
+	}
+}
+
+func TestGapOfRecordsThatApplyNeverRead(t *testing.T) {
+	t.Parallel()
+	j := newGapJob(t, plain)
+	j.publishGapWrites()
+	j.deleteRecords(j.topic("items"))
+	j.startApply().awaitGap()
+	j.resync("--all")
+	j.startApply()
+	j.awaitRepair()
+}
+
+func TestGapIsRepairedByApplyOnRequest(t *testing.T) {
+	t.Parallel()
+	j := newGapJob(t, plain)
+	j.publishGapWrites()
+	j.deleteRecords(j.topic("items"))
+	j.apply.OnGap = "resync"
+	j.startApply()
+	j.awaitRepair()
+}
+
+func TestGapOfADroppedTarget(t *testing.T) {
+	t.Parallel()
+	j := newJob(t, plain)
+	j.createFence()
+	j.createItems("items", 20)
+	_, apply := j.startSynced()
+	j.execTarget("DROP TABLE st_items")
+	j.exec(gapWrites...)
+	apply.awaitGap()
+	j.resync("--all")
+	j.startApply()
+	j.awaitRepair()
+}
+
+func TestStandbyCaptureTakesOver(t *testing.T) {
+	t.Parallel()
+	const rows = 1000
+	j := newJob(t, gtid)
+	j.createFence()
+	j.createLedger(rows, "PRIMARY KEY")
+	first, _ := j.startSynced()
+	writes := j.startLoad(churn(rows))
+	standby := j.startCapture()
+	standby.awaitOutput("standing by")
+	j.awaitFence()
+	if standby.logged("msg=streaming") {
+		t.Fatal("the standby streams beside the first capture")
+	}
+
+	first.kill()
+	standby.awaitStreaming()
+	writes.awaitCommits(20)
+	writes.stop()
+	j.settle()
+	j.stopAll()
+	standby.mustNotResync("ledger")
+	j.auditLedger()
+}
