@@ -1,11 +1,10 @@
--- Rows that the binlog holds before a logged ROLLBACK TO never appear, and the MyISAM rows beside them do
+-- A rollback past nested savepoints undoes only the rows after the outer one, in a transaction that also wrote to MyISAM
 -- @before
 CREATE TABLE steps (id INT PRIMARY KEY, n INT) ENGINE = InnoDB;
 CREATE TABLE trail (id INT PRIMARY KEY) ENGINE = MyISAM;
 INSERT INTO steps VALUES (1, 10), (2, 20);
 -- @after
 BEGIN;
--- After a MyISAM write, MySQL logs the undone rows and the rollback instead of discarding them.
 INSERT INTO trail VALUES (1);
 INSERT INTO steps VALUES (3, 30);
 SAVEPOINT `outer one`;
