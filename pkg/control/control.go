@@ -39,6 +39,8 @@ const (
 	Swap Action = "swap"
 	// Follow runs foreign-key actions, whose rows the binlog leaves out.
 	Follow Action = "cascade"
+	// End says that the table is no longer captured. Its target stays, and its topic may be deleted.
+	End Action = "end"
 	// Restart belongs to no table. After it, each table's first barrier has a
 	// layout and starts from no rows, so a group with a gap can skip to here.
 	Restart Action = "restart"

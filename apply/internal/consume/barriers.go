@@ -24,7 +24,11 @@ type table struct {
 	topic      string
 	pending    []*barrier
 	partitions []*partition // those that this member has
+	// missed counts how often the topic was looked for and not found.
+	missed int
 }
+
+func (t *table) subscribed() bool { return t.Flowing() && !t.Ended }
 
 type barrier struct {
 	*control.Barrier
@@ -144,7 +148,8 @@ func (m *Member) consider(t *table) {
 		if other.Table != nil && other.Epoch >= b.Epochs[i].Number {
 			continue
 		}
-		if other.pending[0] != b || slices.ContainsFunc(other.partitions, func(p *partition) bool { return p.mark < other.nextOffset(p.Number) }) {
+		behind := func(p *partition) bool { return p.mark < other.nextOffset(p.Number) }
+		if other.pending[0] != b || other.subscribed() && slices.ContainsFunc(other.partitions, behind) {
 			return
 		}
 	}
@@ -178,11 +183,15 @@ func (m *Member) runBarrier(ctx context.Context, conn *postgres.Conn, b *barrier
 		return nil
 	}
 	for i, t := range b.tables {
-		if !t.Flowing() {
-			m.client.AddConsumeTopics(t.topic)
+		if t.Table != nil && after[i].Epoch <= t.Epoch {
+			continue
 		}
-		if t.Table == nil || after[i].Epoch > t.Epoch {
-			t.Table = after[i]
+		if t.Flowing() && t.TopicID != after[i].TopicID {
+			return postgres.ErrMoved // the client's place in the former topic means nothing
+		}
+		subscribed := t.subscribed()
+		if t.Table = after[i]; !subscribed {
+			m.client.AddConsumeTopics(t.topic)
 		}
 	}
 	m.considerAll(b)

@@ -2,9 +2,14 @@ package consume
 
 import (
 	"context"
+	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/millrace-cdc/millrace/apply/internal/postgres"
+	"github.com/millrace-cdc/millrace/pkg/control"
+	"github.com/millrace-cdc/millrace/pkg/kafka"
 	"github.com/millrace-cdc/millrace/pkg/service"
 )
 
@@ -74,5 +79,35 @@ func (m *Member) audit(ctx context.Context) error {
 			return postgres.ErrMoved
 		}
 	}
+	if err := m.checkTopics(ctx); err != nil {
+		return err
+	}
 	return m.catalog.EndFrozen(ctx)
+}
+
+// checkTopics notices a topic that was deleted, maybe with records that were never read.
+func (m *Member) checkTopics(ctx context.Context) error {
+	expected := map[string]string{}
+	m.mu.Lock()
+	for name, t := range m.tables {
+		if t.subscribed() {
+			expected[name] = t.TopicID
+		}
+	}
+	m.mu.Unlock()
+	found, err := kafka.Topics(ctx, m.admin, slices.Collect(maps.Keys(expected))...)
+	for name, id := range expected {
+		if topic, exists := found[name]; err == nil && topic.ID != id {
+			m.mu.Lock()
+			// One broker may not know a new topic yet, so absence must be seen three times.
+			t := m.tables[name]
+			t.missed++
+			lost := t.TopicID == id && !t.Ended && (exists || t.missed > 2)
+			m.mu.Unlock()
+			if lost {
+				return fmt.Errorf("%w: the topic %s was deleted", control.ErrGap, name)
+			}
+		}
+	}
+	return err
 }

@@ -3,7 +3,6 @@ package consume
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -43,7 +42,7 @@ func (m *Member) join(ctx context.Context) (err error) {
 		kgo.WithContext(clientCtx),
 		kgo.ClientID(clientPrefix+strconv.Itoa(os.Getpid())),
 		kgo.ConsumerGroup(m.Target.Group),
-		kgo.ConsumeTopics(slices.DeleteFunc(slices.Collect(maps.Keys(m.tables)), func(topic string) bool { return !m.tables[topic].Flowing() })...),
+		kgo.ConsumeTopics(slices.DeleteFunc(slices.Collect(maps.Keys(m.tables)), func(topic string) bool { return !m.tables[topic].subscribed() })...),
 		kgo.SessionTimeout(sessionTimeout),
 		kgo.HeartbeatInterval(500*time.Millisecond),
 		kgo.BlockRebalanceOnPoll(),
@@ -91,8 +90,10 @@ func (m *Member) leave() {
 // assigned starts partitions at their marks. The group's offsets in Kafka only report progress.
 func (m *Member) assigned(ctx context.Context, offsets map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
 	names := slices.Collect(maps.Keys(offsets))
-	topics, err := kafka.Topics(ctx, m.admin, names...)
-	if err != nil {
+	if err := m.checkTopics(ctx); errors.Is(err, control.ErrGap) {
+		m.fail(err)
+		return nil, err
+	} else if err != nil {
 		return nil, err
 	}
 	m.catalogMu.Lock()
@@ -106,11 +107,6 @@ func (m *Member) assigned(ctx context.Context, offsets map[string]map[int32]kgo.
 	defer m.mu.Unlock()
 	for name, numbers := range offsets {
 		t := m.tables[name]
-		if topic, exists := topics[name]; exists && topic.ID != t.TopicID {
-			err := fmt.Errorf("%w: the topic %s was deleted and created again", control.ErrGap, name)
-			m.fail(err)
-			return nil, err
-		}
 		for number := range numbers {
 			id := postgres.Partition{Topic: name, Number: number}
 			if m.partitions[id] == nil {

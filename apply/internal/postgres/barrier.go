@@ -76,6 +76,9 @@ func (c *Conn) checkReached(ctx context.Context, b *control.Barrier, tables []*T
 			return fmt.Errorf("%w: the barrier before number %d of %s is missing", control.ErrGap, at.Number, at.Topic)
 		}
 	}
+	if tables[0] != nil && tables[0].Ended {
+		return nil // nothing is published after an end, and the topic may be a new one
+	}
 	marks, err := c.Marks(ctx, topicsOf(b))
 	if err != nil {
 		return err
@@ -101,7 +104,7 @@ func (c *Conn) run(ctx context.Context, b *control.Barrier, tables []*Table) (er
 	switch {
 	case b.Action == control.Follow:
 		err = c.cascade(ctx, b.Cascade, tables)
-	case tables[0].Flowing():
+	case tables[0].Flowing() && !r.Ended:
 		err = c.change(ctx, r, b)
 	default:
 		err = c.begin(ctx, r, b)
@@ -125,10 +128,10 @@ func (c *Conn) run(ctx context.Context, b *control.Barrier, tables []*Table) (er
 	return nil
 }
 
-// begin runs the first barrier of a table that is new, or adrift.
+// begin runs the first barrier of a table that is new, adrift, or back after its end.
 func (c *Conn) begin(ctx context.Context, r *record, b *control.Barrier) error {
 	exists := false
-	if r.AdriftUntil > 0 {
+	if r.Built != nil {
 		var err error
 		if exists, err = c.exists(ctx, r.Target.sql()); err != nil {
 			return err
@@ -179,7 +182,7 @@ func (c *Conn) adopt(ctx context.Context, r *record, b *control.Barrier) error {
 // change runs a barrier of one table.
 func (c *Conn) change(ctx context.Context, r *record, b *control.Barrier) error {
 	was := *r
-	if b.Layout != nil {
+	if r.Ended = b.Action == control.End; b.Layout != nil {
 		r.Layout = *b.Layout
 	}
 	if c.OnDDL == StopOnDDL && (b.Statement || !sameColumns(was.Shape, r.Shape)) {
@@ -187,6 +190,10 @@ func (c *Conn) change(ctx context.Context, r *record, b *control.Barrier) error 
 	}
 	log := slog.With("table", r.Target.String())
 	switch b.Action {
+	case control.End:
+		log.Info("source table is no longer captured; the target stays")
+		r.Staged = false
+		return c.exec(ctx, r.stage().drop())
 	case control.Stage:
 		log.Info("resync begins")
 		r.Staged = true

@@ -35,6 +35,8 @@ type record struct {
 	Staged bool `json:"staged,omitempty"`
 	// Shared is set if the target held rows before. A ledger then lists the rows that apply wrote, and it removes no others.
 	Shared bool `json:"shared,omitempty"`
+	// Ended is set while the source table is not captured.
+	Ended bool `json:"ended,omitempty"`
 	// AdriftUntil is set after a gap: the table goes on with its first barrier from this offset of the control topic.
 	AdriftUntil int64 `json:"adrift_until,omitempty"`
 }
@@ -202,7 +204,7 @@ func (c *Conn) lockTable(ctx context.Context, topic string, known *Table) (*Tabl
 	return c.compile(s.Epoch, s.Record, known)
 }
 
-// saveTable stores a table in its next epoch. Marks that are missing start at the barrier.
+// saveTable stores a table in its next epoch. Marks that are missing, or of a former topic, start at the barrier.
 func (c *Conn) saveTable(ctx context.Context, r *record, at control.Epoch, known *Table) (*Table, error) {
 	r.Version, r.KeySchema, r.ValueSchema, r.AdriftUntil = version, "", "", 0
 	text, err := json.Marshal(r)
@@ -211,9 +213,9 @@ func (c *Conn) saveTable(ctx context.Context, r *record, at control.Epoch, known
 	}
 	if _, err := c.db.Exec(ctx, `WITH marks AS (
 			INSERT INTO `+c.own("marks")+` AS m SELECT $1, $2, n - 1, o, $3 FROM unnest($4::bigint[]) WITH ORDINALITY u (o, n)
-			ON CONFLICT (consumer_group, topic, partition) DO UPDATE SET epoch = $3, next_offset = greatest(m.next_offset, excluded.next_offset))
+			ON CONFLICT (consumer_group, topic, partition) DO UPDATE SET epoch = $3, next_offset = CASE WHEN $7 THEN excluded.next_offset ELSE m.next_offset END)
 		INSERT INTO `+c.own("tables")+` VALUES ($1, $2, $3, $5, $6) ON CONFLICT (consumer_group, topic) DO UPDATE SET epoch = $3, target = $5, record = $6`,
-		c.Group, at.Topic, at.Number, at.Offsets, r.Target.sql(), string(text)); err != nil {
+		c.Group, at.Topic, at.Number, at.Offsets, r.Target.sql(), string(text), known != nil && known.TopicID != r.TopicID); err != nil {
 		return nil, classify(err)
 	}
 	return c.compile(at.Number, string(text), known)

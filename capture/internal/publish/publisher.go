@@ -189,12 +189,13 @@ func (p *Publisher) noteEnds(records []kgo.Record) {
 	}
 }
 
-// learnEnds asks for the end of each topic that is about to get its first barrier of this run.
+// learnEnds asks for the end of each topic that is about to get a layout, or its first barrier of this run.
 func (p *Publisher) learnEnds(ctx context.Context, barriers []placed) error {
 	var unknown []string
 	for _, barrier := range barriers {
 		for _, epoch := range barrier.Epochs {
-			if p.ends[epoch.Topic] == nil && !slices.Contains(unknown, epoch.Topic) {
+			// A table that comes back may have a new topic of the same name.
+			if (p.ends[epoch.Topic] == nil || barrier.Layout != nil) && !slices.Contains(unknown, epoch.Topic) {
 				unknown = append(unknown, epoch.Topic)
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/millrace-cdc/millrace/capture/internal/snapshot"
 	"github.com/millrace-cdc/millrace/capture/internal/source"
 	"github.com/millrace-cdc/millrace/capture/internal/state"
 	"github.com/millrace-cdc/millrace/pkg/control"
@@ -145,12 +146,21 @@ func (g *gathering) revivedBy(t *table, before, after schema.Row) bool {
 	return false
 }
 
-// beforeChunk publishes the gathered actions that would be wrong after a chunk. The chunk is then read again, unless it saw them.
-func (s *Sequencer) beforeChunk(t *table, facts state.Facts) {
-	odd := func(l *link) bool { return l.child == t && overlap(l.Columns, facts.Odd) }
-	if slices.ContainsFunc(s.cascades.each(), func(g *gathering) bool { return g.strict && g.reaches(t) || slices.ContainsFunc(g.links, odd) }) {
-		s.releaseCascades()
+// beforeChunk publishes the gathered actions that would be wrong after a chunk.
+// It reports whether the chunk has a row that one of them, or an earlier one, touched unseen.
+func (s *Sequencer) beforeChunk(t *table, c *snapshot.Chunk, low source.Point) (stale bool) {
+	odd := func(l *link) bool { return l.child == t && overlap(l.Columns, c.Facts.Odd) }
+	for _, g := range s.cascades.each() {
+		if g.strict && g.reaches(t) || slices.ContainsFunc(g.links, odd) {
+			s.releaseCascades()
+			break
+		}
 	}
+	if t.cascaded.Before(low) {
+		return false
+	}
+	return slices.ContainsFunc(t.parents, odd) ||
+		slices.ContainsFunc(c.References, func(r snapshot.Reference) bool { return s.seam.changedSince(t, r[:], low) })
 }
 
 // cascadesDue reports whether the next batch would carry a barrier.
@@ -191,8 +201,20 @@ func (s *Sequencer) release(g *gathering) {
 	if g == nil {
 		return
 	}
-	for t := range g.tables {
-		t.raiseFloor(g.last)
+	// A chunk that did not see these actions must not hold a row that they touch. Below the first level, there is no telling which those are.
+	for _, l := range g.links {
+		if g.reaches(l.parent) {
+			l.child.raiseFloor(g.last)
+		}
+	}
+	for _, step := range g.Steps {
+		if child := g.links[step.Link].child; child.load != nil {
+			child.cascaded = g.last
+			for _, old := range step.Old {
+				reference := snapshot.ReferenceOf(old, nil)
+				s.seam.note(child, reference[:], g.last)
+			}
+		}
 	}
 	s.cascadeBarrier(&g.Cascade, func(i int) *table { return g.links[i].child })
 }

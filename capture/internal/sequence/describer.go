@@ -18,7 +18,7 @@ type question struct {
 	ticket   int
 	name     schema.Name
 	keyIndex string
-	// wantsTopic is set for a table that is to be published and has no topic yet.
+	// wantsTopic is set when the answer starts the table's publishing.
 	wantsTopic bool
 }
 

@@ -86,9 +86,8 @@ func (s *Sequencer) judge(t *table, c *snapshot.Chunk) bool {
 	}
 	var low source.Point
 	if !c.Continued {
-		s.beforeChunk(t, c.Facts)
 		var known bool
-		if low, known = s.seam.visible(c.Low); !known || low.Before(t.floor) {
+		if low, known = s.seam.visible(c.Low); !known || s.beforeChunk(t, c, low) || low.Before(t.floor) || low.Before(s.seam.floor) {
 			return false
 		}
 		if t.Shape.Keyless() && !s.placeRead(t, low, c.High) {

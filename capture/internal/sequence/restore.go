@@ -58,7 +58,7 @@ func (s *Sequencer) restart() {
 	slog.Info("resyncing all tables")
 	s.batch.AddBarrier(&control.Barrier{Action: control.Restart, Answers: s.Requests.Next})
 	for _, t := range s.tables {
-		t.Phase, t.Captured, t.Topic = state.Gone, s.Matches(t.Name), kafka.Topic{}
+		t.Phase, t.Captured, t.Format = state.Gone, s.Matches(t.Name), ""
 		s.retire(t)
 	}
 	for xid := range s.prepared.byXID {
@@ -101,13 +101,13 @@ func (t *table) checkTopic(found kafka.Topic) error {
 }
 
 func (s *Sequencer) resume(t *table, topic kafka.Topic) error {
+	if err := t.checkTopic(topic); err != nil {
+		return err
+	}
 	if captured := s.Matches(t.Name); captured != t.Captured {
 		t.Captured = captured
 		s.retire(t)
 		return nil
-	}
-	if err := t.checkTopic(topic); err != nil && t.Phase != state.Gone {
-		return err
 	}
 	if t.flowing() && t.Format != s.Format {
 		s.barrier(t, sameColumns(t.Shape))

@@ -14,6 +14,7 @@ import (
 	"github.com/millrace-cdc/millrace/capture/internal/state"
 	"github.com/millrace-cdc/millrace/pkg/control"
 	"github.com/millrace-cdc/millrace/pkg/envelope"
+	"github.com/millrace-cdc/millrace/pkg/kafka"
 	"github.com/millrace-cdc/millrace/schema"
 )
 
@@ -51,6 +52,8 @@ type table struct {
 	done    int64
 
 	parents, children []*link
+	// cascaded is the last transaction whose foreign-key actions on the table were published during its snapshot.
+	cascaded source.Point
 	// sought is set once the table was looked for as a parent.
 	sought bool
 }
@@ -187,10 +190,16 @@ func (s *Sequencer) retire(t *table) {
 		t.log().Info("table is gone; its target stays")
 	}
 	s.releaseCascades()
+	if t.Format != "" { // apply knows the table
+		t.Epoch++
+		t.Format = ""
+		s.batch.AddBarrier(&control.Barrier{Action: control.End, Epochs: []control.Epoch{{Topic: t.Topic.Name, Number: t.Epoch}}})
+	}
 	s.enter(t, state.Gone)
 	s.dropHeld(t)
 	t.ticket++
-	t.Shape, t.decoder, t.out, t.logged, t.Snapshot, s.relink = nil, nil, nil, nil, state.Snapshot{}, true
+	t.Shape, t.decoder, t.out, t.logged, s.relink = nil, nil, nil, nil, true
+	t.Topic, t.Snapshot = kafka.Topic{}, state.Snapshot{}
 }
 
 // emptied publishes that a table has no rows.

@@ -29,9 +29,10 @@ const chunkBytes = 8 << 20
 
 // Load is one pass over one table shape.
 type Load struct {
-	decoder *decode.Table
-	out     *publish.Table
-	stop    chan struct{}
+	decoder     *decode.Table
+	out         *publish.Table
+	stop        chan struct{}
+	foreignKeys [][]int
 	// rowBytes is the latest guess at an encoded row's size.
 	rowBytes atomic.Int64
 
@@ -67,9 +68,11 @@ type Chunk struct {
 	// Continued is set on the later chunks of a keyless table, which belong to the read that the first one began.
 	Continued bool
 
-	Rows      *publish.Batch
-	Facts     state.Facts
-	ZeroDates int64
+	Rows *publish.Batch
+	// Facts and References are gathered if the table has foreign-key actions.
+	Facts      state.Facts
+	References []Reference
+	ZeroDates  int64
 	// Err is a failure that a DDL statement before High would explain.
 	Err error
 
@@ -107,7 +110,7 @@ func (p *Pool) Chunks() <-chan *Chunk { return p.chunks }
 // Start begins to read a table, after the progress so far.
 func (p *Pool) Start(decoder *decode.Table, out *publish.Table, progress state.Snapshot) *Load {
 	const envelopeBytes = 400
-	l := &Load{decoder: decoder, out: out, stop: make(chan struct{}), planned: progress.After}
+	l := &Load{decoder: decoder, out: out, stop: make(chan struct{}), foreignKeys: foreignKeyColumns(out.Shape), planned: progress.After}
 	l.rowBytes.Store(progress.RowBytes + envelopeBytes)
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -224,8 +224,11 @@ func (w *worker) fill(c *Chunk, rows *source.Rows, packet []byte) (rest []byte, 
 		if err := l.decoder.Selected(&w.buffer, packet); err != nil {
 			return nil, err
 		}
-		if len(l.out.Shape.ForeignKeys) > 0 {
+		if len(l.foreignKeys) > 0 {
 			c.Facts.Note(l.out.Shape, w.buffer.Row)
+		}
+		for _, columns := range l.foreignKeys {
+			c.References = append(c.References, ReferenceOf(w.buffer.Row, columns))
 		}
 		if _, _, err := c.Rows.Add(l.out, publish.Change{Op: envelope.Read, After: w.buffer.Row, Stamp: &w.stamp}); err != nil {
 			return nil, err
