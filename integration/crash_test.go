@@ -8,9 +8,12 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
+const killChunkRows = 10_000
+
 func TestKillsLoseAndRepeatNothing(t *testing.T) {
 	const rows = 2_000_000
 	j := newJob(t, plain)
+	j.capture.Snapshot.ChunkRows = killChunkRows
 	j.createLedger(rows, "PRIMARY KEY")
 	j.createFence()
 	rowsSent := j.useCountedUser()
@@ -61,8 +64,8 @@ func TestKillsLoseAndRepeatNothing(t *testing.T) {
 // made more or fewer by up to drift.
 func checkNoChunkReadAgain(t *testing.T, left, sent, drift int64) {
 	t.Helper()
-	// Capture also reads table shapes, positions and the bounds of chunks.
-	const overhead = 2000
+	// Each start also reads about a thousand rows of settings and collations. One chunk too many still shows.
+	const overhead = killChunkRows / 2
 	t.Logf("%d rows were left to read, and MySQL sent %d", left, sent)
 	if sent > left+drift+overhead {
 		t.Errorf("finished chunks were read again: MySQL sent %d rows where %d were left", sent, left)
@@ -105,6 +108,17 @@ type ledgerChange struct {
 	Op     string     `avro:"op"`
 }
 
+func (j *job) decodeLedgerChange(schemas avroSchemas, r *kgo.Record) (c ledgerChange) {
+	schema, body, err := schemas.open(r.Value)
+	if err == nil {
+		err = avro.Unmarshal(schema, body, &c)
+	}
+	if err != nil {
+		j.t.Fatal(err)
+	}
+	return c
+}
+
 // history is what the topic has said about one id of a ledger under churn.
 type history struct {
 	version             int64
@@ -138,14 +152,7 @@ func (j *job) auditLedger() (reads int64) {
 		if r.Value == nil {
 			return
 		}
-		var c ledgerChange
-		schema, body, err := schemas.open(r.Value)
-		if err == nil {
-			err = avro.Unmarshal(schema, body, &c)
-		}
-		if err != nil {
-			j.t.Fatal(err)
-		}
+		c := j.decodeLedgerChange(schemas, r)
 		row := c.After
 		if row == nil {
 			row = c.Before
@@ -165,7 +172,7 @@ func (j *job) auditLedger() (reads int64) {
 
 // A keyless table has no upsert to hide a repeat: each one would be an extra row.
 func TestKillsKeepAKeylessTableExact(t *testing.T) {
-	const rows = 300_000
+	const rows = 600_000
 	j := newJob(t, gtid)
 	j.capture.Kafka.Partitions = 4
 	j.createLedger(rows, "KEY")
@@ -192,14 +199,16 @@ func TestKillsKeepAKeylessTableExact(t *testing.T) {
 	j.awaitEqual()
 	j.stopAll()
 
-	epochs := map[string]bool{}
+	schemas, epochs := j.schemas(j.topic("ledger")), map[string]bool{}
 	j.eachRecord(j.topic("ledger"), func(r *kgo.Record) {
-		epochs[string(header(r, epochHeader))] = true
 		if r.Key != nil || r.Value == nil || r.Partition != 0 {
 			t.Fatalf("partition %d offset %d has key %q and %d bytes of value", r.Partition, r.Offset, r.Key, len(r.Value))
 		}
+		if j.decodeLedgerChange(schemas, r).Op == "r" {
+			epochs[string(header(r, epochHeader))] = true
+		}
 	})
 	if len(epochs) != 2 {
-		t.Errorf("got %d epochs, want one for the interrupted snapshot and one for the whole", len(epochs))
+		t.Errorf("got reads in %d epochs, want one for the interrupted snapshot and one for the whole", len(epochs))
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -60,7 +61,8 @@ func runWithServers(m *testing.M) (err error) {
 	if err := buildAndStart(context.Background()); err != nil {
 		return err
 	}
-	client, err := kgo.NewClient(kgo.SeedBrokers(kafka.Brokers...))
+	// By default the client would remember for seconds that a topic does not exist yet.
+	client, err := kgo.NewClient(kgo.SeedBrokers(kafka.Brokers...), kgo.MetadataMinAge(10*time.Millisecond))
 	if err != nil {
 		return err
 	}

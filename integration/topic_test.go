@@ -180,6 +180,9 @@ type message struct {
 // messages returns what is committed to the topic of a table.
 func (j *job) messages(table string) []message {
 	j.t.Helper()
+	// The records come first: read earlier, the control topic might lack the schema of one.
+	var records []*kgo.Record
+	j.eachRecord(j.topic(table), func(r *kgo.Record) { records = append(records, r) })
 	toJSON := func(data []byte) ([]byte, error) { return data, nil }
 	switch j.capture.Kafka.Format {
 	case formatAvro, "":
@@ -196,12 +199,12 @@ func (j *job) messages(table string) []message {
 		return text
 	}
 	var messages []message
-	j.eachRecord(j.topic(table), func(r *kgo.Record) {
+	for _, r := range records {
 		messages = append(messages, message{
 			record: r, key: decode(r.Key), value: decode(r.Value),
 			oldKey: decode(header(r, "__debezium.oldkey")), newKey: decode(header(r, "__debezium.newkey")),
 		})
-	})
+	}
 	return messages
 }
 
