@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"github.com/hamba/avro/v2"
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -111,7 +112,10 @@ func (j *job) schemas(topic string) avroSchemas {
 			}
 			schema, err := avro.ParseWithCache(text, "", new(avro.SchemaCache))
 			must(j.t, err)
-			fingerprint, err := schema.FingerprintUsing(avro.CRC64AvroLE)
+			// Avro's fingerprint ignores logical types, and this library's does not.
+			plain, err := avro.ParseWithCache(strings.ReplaceAll(text, `"logicalType"`, `"hint"`), "", new(avro.SchemaCache))
+			must(j.t, err)
+			fingerprint, err := plain.FingerprintUsing(avro.CRC64AvroLE)
 			must(j.t, err)
 			schemas[[10]byte(append([]byte{0xC3, 0x01}, fingerprint...))] = schema
 		}

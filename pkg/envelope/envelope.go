@@ -6,8 +6,10 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"regexp"
 
 	"github.com/hamba/avro/v2"
+	"github.com/hamba/avro/v2/pkg/crc64"
 
 	"github.com/millrace-cdc/millrace/pkg/config"
 	"github.com/millrace-cdc/millrace/schema"
@@ -108,6 +110,9 @@ func compile(table *schema.Table, i int, first bool) field {
 	}
 }
 
+// decimalProperties matches what the library keeps in a canonical form, and Avro's specification strips.
+var decimalProperties = regexp.MustCompile(`\{"type":"bytes","logicalType":"decimal"[^}]*\}`)
+
 // singleObject returns an Avro schema and the marker and fingerprint that start each record.
 func singleObject(connect *connectSchema) (string, []byte, error) {
 	text := string(mustJSON(avroType(connect, map[string]bool{})))
@@ -115,8 +120,9 @@ func singleObject(connect *connectSchema) (string, []byte, error) {
 	if err != nil {
 		return "", nil, fmt.Errorf("build Avro schema: %w", err)
 	}
-	fingerprint, err := parsed.FingerprintUsing(avro.CRC64AvroLE)
-	return text, append([]byte{0xC3, 0x01}, fingerprint...), err
+	canonical := decimalProperties.ReplaceAllString(parsed.String(), `"bytes"`)
+	fingerprint := crc64.SumWithByteOrder([]byte(canonical), crc64.LittleEndian)
+	return text, append([]byte{0xC3, 0x01}, fingerprint[:]...), nil
 }
 
 // AppendKey appends a row's key. The table must have one.

@@ -121,6 +121,13 @@ func TestEnvelopesReadBackAndSuitOtherReaders(t *testing.T) {
 	}
 }
 
+// The fingerprint is what SchemaNormalization of Apache Avro 1.12 for Java gives for this schema.
+func TestAvroRecordsStartWithTheSpecifiedFingerprint(t *testing.T) {
+	if codec, _ := stamped(t, Avro); string(codec.valuePrefix) != "\xc3\x01\x09\xd6\xd0\xc7\xb2\xe7\x5e\xcc" {
+		t.Errorf("records start with %x", codec.valuePrefix)
+	}
+}
+
 func TestRowsCostNoAllocation(t *testing.T) {
 	for _, format := range formats {
 		codec, stamp := stamped(t, format)

@@ -74,8 +74,10 @@ func Load(name string, query func(sql string) ([][]string, error)) (*Charset, er
 			return nil, fmt.Errorf("read the character set %s: %w", name, err)
 		}
 		for _, row := range rows {
-			r, _ := utf8.DecodeRuneInString(row[1])
-			*table.slot([]byte(row[0])) = character{r: r, known: true, exact: row[0] == row[2]}
+			// eucjpms counts a lead byte alone as a character, which converts to nothing.
+			if r, length := utf8.DecodeRuneInString(row[1]); length > 0 {
+				*table.slot([]byte(row[0])) = character{r: r, known: true, exact: row[0] == row[2]}
+			}
 		}
 	}
 	for c := range utf8.RuneSelf {
