@@ -82,6 +82,8 @@ func (d *drift) run() {
 	}
 	d.job.stopAll()
 	must(d.job.t, d.job.checkEqual(d.captured()...))
+	// Each start of capture lists the server's tables.
+	d.job.execUnlogged("DROP DATABASE " + d.job.name)
 }
 
 func (d *drift) step() {
