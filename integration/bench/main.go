@@ -41,7 +41,7 @@ func parseFlags() (options, error) {
 	only := flag.String("only", "", "run the workloads whose name matches this `regex`")
 	peer := flag.Bool("peer", true, "measure Debezium")
 	flag.IntVar(&o.runs, "runs", 3, "runs of Millrace and of the limits; 0 measures the peer and one run of the limits")
-	flag.IntVar(&o.peerRuns, "peer-runs", 1, "runs of Debezium")
+	flag.IntVar(&o.peerRuns, "peer-runs", 3, "runs of Debezium on orders/; it has one on each wide shape")
 	flag.BoolVar(&o.limits, "limits", true, "measure the direct pipe and PostgreSQL's own upsert")
 	flag.Float64Var(&o.scale, "scale", 1, "multiply every row count and duration by this")
 	flag.StringVar(&o.chart, "chart", "", "write an SVG chart to this `file`")

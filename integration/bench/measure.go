@@ -70,9 +70,9 @@ func (r *rig) warmUp(ctx context.Context, withPeer bool) (err error) {
 			return err
 		}
 	}
-	s := churned("warm-up", []table{orders()}, 100_000, rowsPerTransaction, min(r.opts.scale, 1))
+	s := churned("warm-up", []table{orders()}, 300_000, rowsPerTransaction, min(r.opts.scale, 1))
 	s.peer = withPeer
-	_, err = r.measure(ctx, s, options{only: regexp.MustCompile(""), runs: min(r.opts.runs, 1), peerRuns: min(r.opts.peerRuns, 1)})
+	_, err = r.measure(ctx, s, options{only: regexp.MustCompile(""), runs: r.opts.runs, peerRuns: r.opts.peerRuns})
 	return err
 }
 
@@ -82,15 +82,19 @@ func (r *rig) entrants(s scenario, opts options) []*entrant {
 	if s.once {
 		runs = min(runs, 1)
 	}
+	peerRuns := opts.peerRuns
+	if !s.limits { // three runs of the peer on every shape would double the benchmark's time
+		peerRuns = min(peerRuns, 1)
+	}
 	var all []*entrant
-	for i := range max(runs, opts.peerRuns, 1) {
+	for i := range max(runs, peerRuns, 1) {
 		if i < runs {
 			all = append(all, &entrant{copier: r.newJob(s), contender: millrace})
 		}
 		if i < max(runs, 1) && s.limits && opts.limits {
 			all = append(all, &entrant{copier: r.newDirectCopy(s), contender: limit})
 		}
-		if i < opts.peerRuns && s.peer {
+		if i < peerRuns && s.peer {
 			all = append(all, &entrant{copier: r.newConnector(s), contender: peer})
 		}
 	}

@@ -29,7 +29,7 @@ func (r report) markdown(opts options) string {
 		}
 	}
 	return fmt.Sprintf("Scale %g on %d cores. Medians of %d runs of Millrace and the limits, and of %d of the peer; "+
-		"one run for memory/, growth/ and live/idle.\n", opts.scale, runtime.NumCPU(), opts.runs, opts.peerRuns) +
+		"one run for memory/, growth/, live/idle and the peer on wide/.\n", opts.scale, runtime.NumCPU(), opts.runs, opts.peerRuns) +
 		throughputTable(sized) + liveTable(r.figures) + cpuTable(sized) + memoryTable(sized) + growthTable(r.results)
 }
 

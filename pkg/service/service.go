@@ -24,7 +24,7 @@ var Version = "dev"
 
 // memoryLimit makes the collector work harder before a service reaches 256 MB.
 // It is soft: a row larger than this still passes.
-const memoryLimit = 200 << 20
+const memoryLimit = 180 << 20
 
 // Main runs a command and exits: 0 when all is well, 1 on a fault, 2 on wrong
 // usage or configuration. SIGTERM and SIGINT cancel the command's context; a

@@ -18,7 +18,7 @@ import (
 )
 
 // queueBytes bounds the records in memory, give or take one fetch.
-const queueBytes = 40 << 20
+const queueBytes = 32 << 20
 
 type partition struct {
 	postgres.Partition

@@ -16,7 +16,7 @@ import (
 
 const (
 	// writeBytes bounds the records of one transaction, and writePartitions the tables that it locks.
-	writeBytes      = 12 << 20
+	writeBytes      = 8 << 20
 	writePartitions = 32
 )
 

@@ -66,12 +66,20 @@ func (c *Conn) queueMoves(ctx context.Context, parts []Part) error {
 		}
 	}
 	if c.moveSQL == "" {
+		// On large values, PostgreSQL's default compression costs more than all the rest of the pipeline.
+		var lz4 bool
+		if err := c.db.QueryRow(ctx, "SELECT 'lz4' = ANY(enumvals) FROM pg_settings WHERE name = 'default_toast_compression'").Scan(&lz4); err != nil {
+			return classify(err)
+		}
+		if c.settingsSQL = "SELECT " + giveUpWhenIdle + ", " + byIndex; lz4 {
+			c.settingsSQL += ", set_config('default_toast_compression', 'lz4', true)"
+		}
 		c.moveSQL = `WITH moved AS (UPDATE ` + c.own("marks") + ` m SET next_offset = s.next FROM ` + unnest(moveColumns, 1) + ` s
 			WHERE m.consumer_group = $1 AND m.topic = s.topic AND m.partition = s.partition AND m.next_offset = s.was AND m.epoch >= s.epoch RETURNING 1)
 			SELECT 1 / (count(*) = cardinality($2::text[]))::integer FROM moved`
 	}
 	return errors.Join(
 		c.queue(ctx, "BEGIN ISOLATION LEVEL READ COMMITTED", nil, nil),
-		c.queue(ctx, "SELECT "+giveUpWhenIdle+", "+byIndex, nil, nil),
+		c.queue(ctx, c.settingsSQL, nil, nil),
 		c.queue(ctx, c.moveSQL, slices.Concat([][]byte{[]byte(c.Group)}, moves.parameters()), binaryFormat))
 }

@@ -37,9 +37,10 @@ type writing struct {
 	encoder encoder
 	sets    sets
 	// queued are the statements of the next round trip, and open is set once one has begun a transaction.
-	queued  *pgconn.Batch
-	open    bool
-	moveSQL string
+	queued *pgconn.Batch
+	open   bool
+	// settingsSQL and moveSQL begin every write.
+	settingsSQL, moveSQL string
 }
 
 const (

@@ -13,11 +13,13 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/millrace-cdc/millrace/capture/internal/state"
 	"github.com/millrace-cdc/millrace/pkg/config"
 	"github.com/millrace-cdc/millrace/pkg/control"
 	"github.com/millrace-cdc/millrace/pkg/kafka"
+	"github.com/millrace-cdc/millrace/pkg/service"
 )
 
 // commitTimeout bounds one transaction. After it the run starts again from the stored state.
@@ -100,6 +102,23 @@ func (p *Publisher) Run(ctx context.Context) error {
 			}
 			p.Records.Add(int64(b.Len()))
 			b.Release()
+			p.awaitMarkers(ctx)
+		}
+	}
+}
+
+// awaitMarkers waits for the moment that the broker needs to complete a commit after confirming it.
+// A write that comes sooner is put to sleep there for 20 ms, which would be most of a change's latency.
+func (p *Publisher) awaitMarkers(ctx context.Context) {
+	request := kmsg.NewPtrDescribeTransactionsRequest()
+	request.TransactionalIDs = []string{p.job}
+	for range 10 {
+		if !service.Sleep(ctx, time.Millisecond) {
+			return
+		}
+		response, err := request.RequestWith(ctx, p.client)
+		if err != nil || len(response.TransactionStates) == 0 || response.TransactionStates[0].State != "PrepareCommit" {
+			return // the next write finds out about any error
 		}
 	}
 }

@@ -35,6 +35,8 @@ type Load struct {
 	foreignKeys [][]int
 	// rowBytes is the latest guess at an encoded row's size.
 	rowBytes atomic.Int64
+	// dense is set while the key is an integer, and the latest chunk had at least every other value of its range.
+	dense atomic.Bool
 
 	mu       sync.Mutex  // held while a range is planned
 	planned  state.Bound // the end of the ranges handed out

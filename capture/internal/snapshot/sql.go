@@ -55,6 +55,15 @@ func boundSQL(t *schema.Table, from, to state.Bound, n int) string {
 	return rangeSQL(t, strings.Join(list, ", "), from, to) + fmt.Sprintf(" LIMIT 1 OFFSET %d", n-1)
 }
 
+// integerBound returns a bound as a number that is safe to add to, if the key is one ascending integer.
+func integerBound(t *schema.Table, bound state.Bound) (int64, bool) {
+	if len(bound) != 1 || t.Key[0].Descending || !strings.HasSuffix(string(t.Columns[t.Key[0].Column].Type), "int") {
+		return 0, false
+	}
+	n, err := strconv.ParseInt(bound[0], 10, 62)
+	return n, err == nil
+}
+
 func isString(c *schema.Column) bool {
 	kind := c.Kind()
 	return kind == schema.KindText || kind == schema.KindBytes || kind == schema.KindGeometry

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -170,10 +171,14 @@ func (w *worker) claim(ctx context.Context, l *Load) (from, to state.Bound, clai
 	from, claimed = l.planned, !l.finished
 	if claimed && !l.out.Shape.Keyless() {
 		rows := max(min(w.settings.ChunkRows, chunkBytes*2/3/int(l.rowBytes.Load())), 1)
-		err = w.persist(ctx, l, func() (err error) {
-			to, err = w.split(l, from, nil, rows)
-			return err
-		})
+		if start, counted := integerBound(l.out.Shape, from); counted && l.dense.Load() {
+			to = state.Bound{strconv.FormatInt(start+int64(rows), 10)} // it spares MySQL a second pass over the rows
+		} else {
+			err = w.persist(ctx, l, func() (err error) {
+				to, err = w.split(l, from, nil, rows)
+				return err
+			})
+		}
 	}
 	if l.planned, l.finished = to, to == nil; l.finished {
 		w.remove(l)
@@ -200,6 +205,9 @@ func (w *worker) readRange(l *Load, from, to state.Bound) (c *Chunk, full bool, 
 	if n := c.Rows.Len(); n > 0 {
 		l.rowBytes.Store(int64(c.Rows.Bytes / n))
 	}
+	start, counted := integerBound(l.out.Shape, from)
+	end, bounded := integerBound(l.out.Shape, to)
+	l.dense.Store(counted && bounded && end-start <= 2*int64(c.Rows.Len()))
 	return c, packet != nil, err
 }
 
