@@ -1,10 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"hash/crc32"
 	"math"
+	"net"
 	"regexp"
 	"slices"
 
@@ -21,10 +23,12 @@ import (
 type Config struct {
 	Name   string `koanf:"name"`
 	Source struct {
-		URL      config.URL     `koanf:"url"`
-		Tables   []pattern      `koanf:"tables"`
-		Startup  binlog.Startup `koanf:"startup"`
-		ServerID int            `koanf:"server_id"`
+		URL        config.URL     `koanf:"url"`
+		OtherHosts []string       `koanf:"other_hosts"`
+		TLS        config.TLS     `koanf:"tls"`
+		Tables     []pattern      `koanf:"tables"`
+		Startup    binlog.Startup `koanf:"startup"`
+		ServerID   int            `koanf:"server_id"`
 	} `koanf:"source"`
 	Snapshot snapshot.Settings `koanf:"snapshot"`
 	Kafka    struct {
@@ -44,9 +48,12 @@ func defaultConfig() Config {
 
 // Validate implements config.File.
 func (c *Config) Validate() error {
+	_, tlsErr := c.Source.TLS.Load("source.tls")
 	problems := []error{
 		config.CheckName(c.Name),
 		c.Source.URL.Require("source.url", "mysql://user:password@host:3306", "mysql"),
+		config.CheckHosts("source.other_hosts", c.Source.OtherHosts),
+		tlsErr,
 		config.Between("source.server_id", c.Source.ServerID, 0, math.MaxUint32),
 		config.Between("snapshot.chunk_rows", c.Snapshot.ChunkRows, 1, 100_000_000),
 		config.Between("snapshot.workers", c.Snapshot.Workers, 1, 64),
@@ -54,12 +61,21 @@ func (c *Config) Validate() error {
 		config.Between("kafka.partitions", c.Kafka.Partitions, 0, 1024),
 	}
 	if u := c.Source.URL.Secret(); u != nil && u.RawQuery != "" {
-		problems = append(problems, errors.New("source.url takes no parameters: remove what follows the ?"))
+		problems = append(problems, errors.New("source.url takes no parameters: remove what follows the ?, and use source.tls for encryption"))
 	}
 	if len(c.Source.Tables) == 0 {
 		problems = append(problems, errors.New(`source.tables is missing: list patterns that each match a whole db.table, such as ['shop\..*']`))
 	}
 	return errors.Join(problems...)
+}
+
+// addresses returns the source's servers, in the order in which they are tried.
+func (c *Config) addresses() (all []source.Address) {
+	u := c.Source.URL.Secret()
+	for _, host := range slices.Concat([]string{net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "3306"))}, c.Source.OtherHosts) {
+		all = append(all, source.Address{Host: host, Login: u.User, TLS: c.Source.TLS})
+	}
+	return all
 }
 
 // serverID returns the id that capture reads the binlog under. A derived one lies far above those that people choose.

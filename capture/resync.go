@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -19,12 +20,8 @@ func resync(ctx context.Context, c *Config, wanted []string, all bool, out io.Wr
 	}
 	var tables []schema.Name
 	if !all {
-		_, conn, err := source.Open(ctx, c.Source.URL)
-		if err != nil {
-			return err
-		}
-		defer conn.Close()
-		if tables, err = conn.Tables(); err != nil {
+		var err error
+		if tables, err = listTables(ctx, c); err != nil {
 			return err
 		}
 	}
@@ -44,4 +41,16 @@ func resync(ctx context.Context, c *Config, wanted []string, all bool, out io.Wr
 	}
 	_, err := fmt.Fprintf(out, "Asked the job %s to resync. Capture logs \"snapshot finished\" for each table; if it is stopped, start it.\n", c.Name)
 	return err
+}
+
+func listTables(ctx context.Context, c *Config) (_ []schema.Name, failures error) {
+	for _, address := range c.addresses() {
+		_, conn, err := source.Open(ctx, address)
+		if err == nil {
+			defer conn.Close()
+			return conn.Tables()
+		}
+		failures = errors.Join(failures, err)
+	}
+	return nil, failures
 }

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/millrace-cdc/millrace/capture/internal/binlog"
 	"github.com/millrace-cdc/millrace/capture/internal/publish"
 	"github.com/millrace-cdc/millrace/capture/internal/sequence"
 	"github.com/millrace-cdc/millrace/capture/internal/snapshot"
@@ -22,7 +23,10 @@ func serve(ctx context.Context, c *Config) error {
 	defer showProgress(ctx, c.Log, status)()
 	slog.Info("starting", "job", c.Name, "version", service.Version, "source", c.Source.URL.String())
 	err := service.Retry(ctx, func() error {
-		err := run(ctx, c, status)
+		err := runOnAnyHost(ctx, c, status)
+		if service.IsPassing(err) {
+			return err
+		}
 		if errors.Is(err, control.ErrGap) && c.OnGap == control.ResyncOnGap {
 			return service.Passing(errors.Join(err, control.Request{All: true}.Send(ctx, c.Name, c.Kafka.Kafka)))
 		}
@@ -34,13 +38,27 @@ func serve(ctx context.Context, c *Config) error {
 	return err
 }
 
+// runOnAnyHost uses the first server that can be reached and can continue from the job's position.
+// While one cannot be reached, it may be the one to wait for, so the others' gaps do not count.
+func runOnAnyHost(ctx context.Context, c *Config, status *atomic.Pointer[sequence.Status]) error {
+	var failures error
+	for _, address := range c.addresses() {
+		err := run(ctx, c, address, status)
+		if !errors.Is(err, source.ErrUnreachable) && !errors.Is(err, binlog.ErrGap) {
+			return err
+		}
+		failures = errors.Join(failures, err)
+	}
+	return failures
+}
+
 // run is the data path: find the position, then read, sequence and publish.
 // stop ends it in good order. Any error ends it at once, and loses nothing.
-func run(stop context.Context, c *Config, status *atomic.Pointer[sequence.Status]) error {
+func run(stop context.Context, c *Config, address source.Address, status *atomic.Pointer[sequence.Status]) error {
 	ctx, drainOnStop, cancel := service.Work(stop)
 	defer cancel()
 
-	server, conn, err := source.Open(ctx, c.Source.URL)
+	server, conn, err := source.Open(ctx, address)
 	if err != nil {
 		return err
 	}

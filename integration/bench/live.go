@@ -25,6 +25,7 @@ type probe struct {
 	name    string
 	figures []figure
 	once    bool
+	large   bool // it needs a table of the size of orders
 	measure func(*pipeline, context.Context) ([]float64, error)
 }
 
@@ -43,6 +44,7 @@ func probes() []probe {
 			{what: "capture", unit: "% of a core", target: 1},
 			{what: "apply", unit: "% of a core", target: 1},
 		}},
+		ddlProbe(),
 		{name: "live/restart", measure: (*pipeline).restart, figures: []figure{
 			{what: "capture is streaming", unit: "s", target: 2},
 			{what: "a waiting change has arrived", unit: "s", target: 2},
@@ -67,8 +69,12 @@ type pipeline struct {
 }
 
 // measureLive adds the figures of the selected probes to out.
-func (r *rig) measureLive(ctx context.Context, out *report) (err error) {
-	selected := slices.DeleteFunc(probes(), func(p probe) bool { return !r.opts.only.MatchString(p.name) })
+func (r *rig) measureLive(ctx context.Context, out *report) error {
+	return errors.Join(r.runProbes(ctx, out, false), r.runProbes(ctx, out, true))
+}
+
+func (r *rig) runProbes(ctx context.Context, out *report, large bool) (err error) {
+	selected := slices.DeleteFunc(probes(), func(p probe) bool { return p.large != large || !r.opts.only.MatchString(p.name) })
 	if len(selected) == 0 || r.opts.runs == 0 {
 		return nil
 	}
@@ -76,6 +82,9 @@ func (r *rig) measureLive(ctx context.Context, out *report) (err error) {
 	// This is the time when the statement began, so a latency includes MySQL's own commit.
 	t.columns[slices.IndexFunc(t.columns, func(c column) bool { return c.name == "created" })].value = "UTC_TIMESTAMP(6)"
 	s := scenario{name: "live", tables: []table{t}, rows: 1000}
+	if large {
+		s.rows = scaled(2_000_000, r.opts.scale, 1)
+	}
 	if err := r.load(ctx, s); err != nil {
 		return err
 	}

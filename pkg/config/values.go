@@ -90,6 +90,8 @@ func CheckName(name string) error {
 // Kafka holds the connection settings that both services share.
 type Kafka struct {
 	Brokers []string `koanf:"brokers"`
+	TLS     TLS      `koanf:"tls"`
+	SASL    SASL     `koanf:"sasl"`
 }
 
 // Validate checks the settings.
@@ -97,9 +99,15 @@ func (k Kafka) Validate() error {
 	if len(k.Brokers) == 0 {
 		return errors.New("kafka.brokers is missing: list at least one, such as [127.0.0.1:9092]")
 	}
-	for i, broker := range k.Brokers {
-		if _, _, err := net.SplitHostPort(broker); err != nil || strings.ContainsAny(broker, "/,@ ") {
-			return fmt.Errorf("entry %d of kafka.brokers is not host:port; write a list such as [kafka1:9092, kafka2:9092]", i+1)
+	_, err := k.TLS.Load("kafka.tls")
+	return errors.Join(CheckHosts("kafka.brokers", k.Brokers), err, k.SASL.validate())
+}
+
+// CheckHosts checks a list of addresses.
+func CheckHosts(key string, hosts []string) error {
+	for i, host := range hosts {
+		if _, _, err := net.SplitHostPort(host); err != nil || strings.ContainsAny(host, "/,@ ") {
+			return fmt.Errorf("entry %d of %s is not host:port; write a list such as [one:1234, two:1234]", i+1, key)
 		}
 	}
 	return nil

@@ -5,12 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
+	"github.com/twmb/franz-go/pkg/sasl/scram"
 
 	"github.com/millrace-cdc/millrace/pkg/config"
 	"github.com/millrace-cdc/millrace/pkg/service"
@@ -21,6 +22,21 @@ const MaxBatchBytes = 96 << 20
 
 // Connect returns a client that has reached a broker.
 func Connect(ctx context.Context, settings config.Kafka, options ...kgo.Opt) (*kgo.Client, error) {
+	encryption, err := settings.TLS.Load("kafka.tls")
+	if err != nil {
+		return nil, err
+	}
+	if encryption != nil {
+		options = append(options, kgo.DialTLSConfig(encryption))
+	}
+	switch login := settings.SASL; login.Mechanism {
+	case config.Plain:
+		options = append(options, kgo.SASL(plain.Auth{User: login.User, Pass: login.Password}.AsMechanism()))
+	case config.SCRAM256:
+		options = append(options, kgo.SASL(scram.Auth{User: login.User, Pass: login.Password}.AsSha256Mechanism()))
+	case config.SCRAM512:
+		options = append(options, kgo.SASL(scram.Auth{User: login.User, Pass: login.Password}.AsSha512Mechanism()))
+	}
 	client, err := kgo.NewClient(append([]kgo.Opt{
 		kgo.SeedBrokers(settings.Brokers...),
 		kgo.ClientID("millrace"),
@@ -40,20 +56,36 @@ func Connect(ctx context.Context, settings config.Kafka, options ...kgo.Opt) (*k
 	return client, nil
 }
 
-// lasting are the errors that only a person can cure.
-var lasting = []*kerr.Error{
-	kerr.TopicAuthorizationFailed, kerr.GroupAuthorizationFailed, kerr.ClusterAuthorizationFailed, kerr.TransactionalIDAuthorizationFailed,
-	kerr.SaslAuthenticationFailed, kerr.UnsupportedSaslMechanism, kerr.UnsupportedVersion,
-	kerr.MessageTooLarge, kerr.RecordListTooLarge, kerr.InvalidRecord, kerr.InvalidTopicException, kerr.InvalidConfig,
-	kerr.PolicyViolation, kerr.InvalidTransactionTimeout, kerr.InvalidSessionTimeout, kerr.InconsistentGroupProtocol,
+const (
+	needsACL   = "grant the ACLs in docs/setup.md"
+	needsLogin = "check kafka.sasl"
+)
+
+// lasting are the errors that only a person can cure, with the cure if the error does not give it.
+var lasting = map[*kerr.Error]string{
+	kerr.TopicAuthorizationFailed: needsACL, kerr.GroupAuthorizationFailed: needsACL,
+	kerr.ClusterAuthorizationFailed: needsACL, kerr.TransactionalIDAuthorizationFailed: needsACL,
+	kerr.SaslAuthenticationFailed: needsLogin, kerr.UnsupportedSaslMechanism: needsLogin, kerr.IllegalSaslState: needsLogin,
+	kerr.InvalidTransactionTimeout: "set the brokers' transaction.max.timeout.ms to 60000 or more",
+	kerr.InvalidSessionTimeout:     "set the brokers' group.min.session.timeout.ms to 10000 or less",
+	kerr.InconsistentGroupProtocol: "choose a kafka.group that no other program uses",
+	kerr.UnsupportedVersion:        "", kerr.MessageTooLarge: "", kerr.RecordListTooLarge: "", kerr.InvalidRecord: "",
+	kerr.InvalidTopicException: "", kerr.InvalidConfig: "", kerr.PolicyViolation: "",
 }
 
 // Classify marks an error of the client as passing, unless a retry cannot cure it.
 func Classify(err error) error {
-	if code, ok := errors.AsType[*kerr.Error](err); ok && slices.Contains(lasting, code) {
-		return err
+	if untrusted := config.Untrusted(err, "kafka.tls.ca_file and server_name"); untrusted != nil {
+		return untrusted
 	}
-	return service.Passing(err)
+	code, _ := errors.AsType[*kerr.Error](err)
+	switch cure, lasts := lasting[code]; {
+	case !lasts:
+		return service.Passing(err)
+	case cure != "":
+		return fmt.Errorf("%w (%s)", err, cure)
+	}
+	return err
 }
 
 // Topic is a topic as it exists.

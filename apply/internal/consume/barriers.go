@@ -61,6 +61,8 @@ func (m *Member) resume(ctx context.Context) error {
 			return err
 		}
 		if topic, exists := found[name]; exists {
+			ctx, cancel := context.WithTimeout(ctx, catalogTimeout)
+			defer cancel()
 			var stored []*postgres.Table
 			m.controlNext, stored, err = m.catalog.Resume(ctx, topic.ID)
 			for _, t := range stored {

@@ -18,6 +18,8 @@ const (
 	bookInterval = time.Second
 	// auditEvery is the number of those intervals between two looks at the target.
 	auditEvery = 5
+	// catalogTimeout is how a connection that has silently died is noticed.
+	catalogTimeout = 30 * time.Second
 )
 
 // keepBooks does what no record sets off.
@@ -25,6 +27,7 @@ func (m *Member) keepBooks(ctx context.Context) error {
 	saved := int64(0)
 	for round := 1; service.Sleep(ctx, bookInterval); round++ {
 		done := m.takeStock()
+		ctx, cancel := context.WithTimeout(ctx, catalogTimeout)
 		var err error
 		m.catalogMu.Lock()
 		if done > saved {
@@ -34,7 +37,7 @@ func (m *Member) keepBooks(ctx context.Context) error {
 			err = m.audit(ctx)
 		}
 		m.catalogMu.Unlock()
-		if err != nil {
+		if cancel(); err != nil {
 			return err
 		}
 	}

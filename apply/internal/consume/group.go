@@ -97,7 +97,9 @@ func (m *Member) assigned(ctx context.Context, offsets map[string]map[int32]kgo.
 		return nil, err
 	}
 	m.catalogMu.Lock()
-	marks, err := m.catalog.Marks(context.WithoutCancel(ctx), names) // cancelling would close the connection
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), catalogTimeout) // a rebalance must not close the connection
+	defer cancel()
+	marks, err := m.catalog.Marks(ctx, names)
 	m.catalogMu.Unlock()
 	if err != nil {
 		m.fail(err)

@@ -70,7 +70,9 @@ func (m *Member) Run(stop context.Context) error {
 		return err
 	}
 	defer m.catalog.Close()
-	if err := m.catalog.SetUp(ctx); err != nil {
+	setUp, cancelSetUp := context.WithTimeout(ctx, catalogTimeout)
+	defer cancelSetUp()
+	if err := m.catalog.SetUp(setUp); err != nil {
 		return err
 	}
 	if m.admin, err = kafka.Connect(ctx, m.Kafka); err != nil {

@@ -84,6 +84,9 @@ func (t *Target) Connect(ctx context.Context) (*Conn, error) {
 		if server, ok := errors.AsType[*pgconn.PgError](err); ok && !service.IsPassing(classify(server)) {
 			return nil, fmt.Errorf("PostgreSQL refused %s: %s; check target.url", t.URL, server.Message)
 		}
+		if untrusted := config.Untrusted(err, "sslrootcert and the host in target.url"); untrusted != nil {
+			return nil, fmt.Errorf("connect to PostgreSQL: %w", untrusted)
+		}
 		return nil, fmt.Errorf("connect to PostgreSQL: %w", service.Passing(err))
 	}
 	c := &Conn{Target: t, db: db, prepared: map[string]string{}}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sort"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
@@ -36,6 +37,8 @@ type writing struct {
 	reader  envelope.Reader
 	encoder encoder
 	sets    sets
+	// deadline closes the connection when a write has taken writeTimeout.
+	deadline *time.Timer
 	// queued are the statements of the next round trip, and open is set once one has begun a transaction.
 	queued *pgconn.Batch
 	open   bool
@@ -44,6 +47,8 @@ type writing struct {
 }
 
 const (
+	// writeTimeout is how a connection that has silently died is noticed.
+	writeTimeout = time.Minute
 	// copyRows is the least number of new rows for which COPY repays its round trips.
 	copyRows = 200
 	// copyRestBatches is how long a table goes without COPY once its new rows turned out to be there.
@@ -109,6 +114,9 @@ func (c *Conn) blame(ctx context.Context, parts []Part, cause error) error {
 
 // attempt runs a write and ends it with end. Without a COPY it takes one round trip.
 func (c *Conn) attempt(ctx context.Context, parts []Part, mayCopy bool, end string) (err error) {
+	socket := c.db.PgConn().Conn()
+	c.deadline = time.AfterFunc(writeTimeout, func() { _ = socket.Close() })
+	defer c.deadline.Stop()
 	c.queued, c.open, c.encoder.nuls = &pgconn.Batch{}, false, 0
 	defer func() {
 		if err != nil && c.db.PgConn().TxStatus() != 'I' {
@@ -177,9 +185,11 @@ func (c *Conn) writeTo(ctx context.Context, r *relation, part Part, copying bool
 			if err := c.send(ctx); err != nil {
 				return err
 			}
+			c.deadline.Stop() // a large table's index takes its time
 			if err := c.ensureIndex(ctx, r.hashIndex()); err != nil {
 				return err
 			}
+			c.deadline.Reset(writeTimeout)
 		}
 		if err := c.queue(ctx, r.remove, s.removed.parameters(), binaryFormat); err != nil {
 			return err

@@ -26,8 +26,8 @@ const (
 	firstOffset = 4
 )
 
-// errGap means that the server cannot continue from a position without losing or repeating changes.
-var errGap = fmt.Errorf("%w between the job's position and the binlog", control.ErrGap)
+// ErrGap means that the server cannot continue from a position without losing or repeating changes.
+var ErrGap = fmt.Errorf("%w between the job's position and the binlog", control.ErrGap)
 
 var ownerThread = regexp.MustCompile(`#[0-9]+`)
 
@@ -55,9 +55,9 @@ func (c Client) Open(ctx context.Context, from source.Position) (*Stream, *Track
 	if err != nil {
 		return nil, nil, err
 	}
-	gap := fmt.Errorf("%w: %s belongs to another server, and there are no GTIDs to carry it over", errGap, from)
+	gap := fmt.Errorf("%w: %s belongs to another server, and there are no GTIDs to carry it over", ErrGap, from)
 	if from.Server == c.Server.UUID {
-		gap = fmt.Errorf("%w: the server no longer has %s, which was purged or reset", errGap, from)
+		gap = fmt.Errorf("%w: the server no longer has %s, which was purged or reset", ErrGap, from)
 		if i := slices.Index(names, from.File); i >= 0 && from.Offset <= sizes[i] {
 			stream, tracker, err := c.dump(ctx, from, false)
 			if err != nil || from.FileCreated == 0 || from.FileCreated == stream.fileCreated() {
@@ -90,7 +90,7 @@ func (c Client) checkExecuted(conn *source.Conn, published string) error {
 	rows, err := conn.Query(fmt.Sprintf("SELECT GTID_SUBTRACT(GTID_SUBTRACT('%s', '%s'), @@global.gtid_executed)", set.String(), committing.String()))
 	if err == nil && rows[0][0] != "" {
 		err = fmt.Errorf("%w: the server lacks the transactions %s; point source.url at one that has them",
-			errGap, strings.ReplaceAll(rows[0][0], "\n", ""))
+			ErrGap, strings.ReplaceAll(rows[0][0], "\n", ""))
 	}
 	return err
 }
@@ -164,5 +164,5 @@ func explain(err error) error {
 	if strings.Contains(err.Error(), "same server_uuid/server_id") {
 		return service.Passing(fmt.Errorf("another client took over the binlog with the same id; give each its own source.server_id: %w", err))
 	}
-	return fmt.Errorf("%w: %w", errGap, err)
+	return fmt.Errorf("%w: %w", ErrGap, err)
 }

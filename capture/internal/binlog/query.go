@@ -6,8 +6,10 @@ type Query struct {
 	// DB is the session's default database.
 	DB []byte
 	// Text is in the client's character set.
-	Text   []byte
-	status []byte
+	Text []byte
+	// Temporary is set if the statement may have used a temporary table, which can hide a real one of the same name.
+	Temporary bool
+	status    []byte
 }
 
 // ParseQuery reads a query event.

@@ -31,6 +31,7 @@ type Event struct {
 	Type     replication.EventType
 	Seconds  uint32
 	ServerID uint32
+	Flags    uint16
 	// Start and End are offsets in the current file. The events inside a
 	// compressed transaction all have those of the whole.
 	Start, End int64
@@ -141,7 +142,7 @@ func (s *Stream) read() (Event, error) {
 func parseHeader(raw []byte) Event {
 	return Event{
 		Seconds: binary.LittleEndian.Uint32(raw), Type: replication.EventType(raw[4]),
-		ServerID: binary.LittleEndian.Uint32(raw[5:]), Body: raw[headerSize:],
+		ServerID: binary.LittleEndian.Uint32(raw[5:]), Flags: binary.LittleEndian.Uint16(raw[17:]), Body: raw[headerSize:],
 	}
 }
 

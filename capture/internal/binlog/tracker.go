@@ -147,6 +147,7 @@ func (t *Tracker) query(e *Event) (last bool, err error) {
 		return false, err
 	}
 	text := t.Query.Text
+	t.Query.Temporary = e.Flags&replication.LOG_EVENT_THREAD_SPECIFIC_F != 0
 	t.Txn.Thread = t.Query.Thread
 	switch {
 	case t.Txn.explicit:

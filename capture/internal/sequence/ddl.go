@@ -26,6 +26,12 @@ func (s *Sequencer) statement(ctx context.Context, q *binlog.Query) error {
 		DefaultUTF8MB4Collation: s.Server.Collation(session.UTF8MB4Collation).Name,
 	})
 	for _, c := range changes {
+		if q.Temporary && (c.Kind == ddl.Truncate || c.Kind == ddl.Alter || c.Kind == ddl.Rename) {
+			if t := s.find(c.To); c.Kind == ddl.Rename && t != nil {
+				s.reshape(t, "another table may have taken its name")
+			}
+			c.Kind = ddl.Rewrite
+		}
 		if err := s.change(ctx, c, session.Databases); err != nil {
 			return err
 		}

@@ -19,8 +19,12 @@ import (
 	"github.com/millrace-cdc/millrace/pkg/service"
 )
 
-// retryPause is the wait before a chunk is read again.
-const retryPause = 20 * time.Millisecond
+const (
+	// retryPause is the wait before a chunk is read again.
+	retryPause = 20 * time.Millisecond
+	// readTimeout leaves MySQL time to sort a table whose key is a prefix, and so gives no order.
+	readTimeout = 5 * time.Minute
+)
 
 type worker struct {
 	*Pool
@@ -50,7 +54,9 @@ func (w *worker) run(ctx context.Context) error {
 
 func (w *worker) connect(ctx context.Context) (err error) {
 	if w.conn == nil {
-		w.conn, err = w.server.Connect(ctx)
+		if w.conn, err = w.server.Connect(ctx); err == nil {
+			w.conn.SetPatience(readTimeout)
+		}
 	}
 	return err
 }

@@ -4,10 +4,12 @@ package source
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
+	"net/url"
 	"slices"
 	"time"
 
@@ -21,7 +23,7 @@ import (
 const (
 	connectTimeout = 10 * time.Second
 	// queryTimeout is how long a connection may stay silent while an answer is due.
-	queryTimeout = 10 * time.Minute
+	queryTimeout = time.Minute
 )
 
 // sessionSettings make results independent of the server's defaults. Text
@@ -51,25 +53,42 @@ func (s *socket) Read(b []byte) (int, error) {
 	return s.Conn.Read(b)
 }
 
-func dial(ctx context.Context, address config.URL) (*Conn, error) {
-	u := address.Secret()
-	host := u.Host
-	if u.Port() == "" {
-		host = net.JoinHostPort(u.Hostname(), "3306")
+// Address is how to reach one server.
+type Address struct {
+	Host  string // with its port
+	Login *url.Userinfo
+	TLS   config.TLS
+}
+
+func dial(ctx context.Context, address Address) (*Conn, error) {
+	host := address.Host
+	encryption, err := address.TLS.Load("source.tls")
+	if err != nil {
+		return nil, err
 	}
 	raw, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, "tcp", host)
 	if err != nil {
 		return nil, fmt.Errorf("connect to MySQL: %w", err)
 	}
 	c := &Conn{socket: &socket{raw, connectTimeout}, release: context.AfterFunc(ctx, func() { _ = raw.Close() })}
-	password, _ := u.User.Password()
-	c.client, err = client.ConnectWithDialer(ctx, "tcp", host, u.User.Username(), password, "",
+	password, _ := address.Login.Password()
+	c.client, err = client.ConnectWithDialer(ctx, "tcp", host, address.Login.Username(), password, "",
 		func(context.Context, string, string) (net.Conn, error) { return c.socket, nil },
-		func(conn *client.Conn) error { return conn.SetCollation("utf8mb4_general_ci") })
+		func(conn *client.Conn) error {
+			if encryption != nil {
+				name, _, _ := net.SplitHostPort(host) // it was dialled
+				encryption.ServerName = cmp.Or(encryption.ServerName, name)
+				conn.SetTLSConfig(encryption)
+			}
+			return conn.SetCollation("utf8mb4_general_ci")
+		})
 	if err != nil {
 		c.Close()
+		if untrusted := config.Untrusted(err, "source.tls.ca_file and server_name"); untrusted != nil {
+			return nil, fmt.Errorf("connect to MySQL at %s: %w", host, untrusted)
+		}
 		if Code(err) == mysql.ER_ACCESS_DENIED_ERROR {
-			return nil, fmt.Errorf("MySQL at %s refused the user %q: check the user and password in source.url", host, u.User.Username())
+			return nil, fmt.Errorf("MySQL at %s refused the user %q: check the user and password in source.url, and source.tls if the user requires it", host, address.Login.Username())
 		}
 		return nil, fmt.Errorf("connect to MySQL at %s: %w", host, classify(err))
 	}

@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	"github.com/millrace-cdc/millrace/capture/internal/charset"
-	"github.com/millrace-cdc/millrace/pkg/config"
 	"github.com/millrace-cdc/millrace/pkg/service"
 )
 
@@ -23,7 +22,7 @@ type Server struct {
 	// LogsCascades is set when the binlog holds the rows that foreign keys change.
 	LogsCascades bool
 
-	address    config.URL
+	address    Address
 	variables  map[string]string
 	statusSQL  string
 	collations map[uint16]Collation
@@ -32,10 +31,15 @@ type Server struct {
 	charsets map[string]*charset.Charset
 }
 
+// ErrUnreachable means that Open could not connect.
+var ErrUnreachable = errors.New("a source is unreachable")
+
 // Open connects, learns the server's settings, and returns the connection for further use.
-func Open(ctx context.Context, address config.URL) (*Server, *Conn, error) {
+func Open(ctx context.Context, address Address) (*Server, *Conn, error) {
 	conn, err := dial(ctx, address)
-	if err != nil {
+	if service.IsPassing(err) {
+		return nil, nil, fmt.Errorf("%w: %w", ErrUnreachable, err)
+	} else if err != nil {
 		return nil, nil, err
 	}
 	s := &Server{address: address, statusSQL: "SHOW BINARY LOG STATUS", charsets: map[string]*charset.Charset{}}
@@ -141,7 +145,7 @@ func (s *Server) CheckLogged(conn *Conn, db string) error {
 // GrantHint names the statement that cures a refusal for lack of a privilege.
 func (s *Server) GrantHint() string {
 	return fmt.Sprintf("run GRANT SELECT, RELOAD, SHOW DATABASES, REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO '%s'",
-		s.address.Secret().User.Username())
+		s.address.Login.Username())
 }
 
 // Collation is one of the server's collations.
