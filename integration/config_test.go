@@ -14,17 +14,20 @@ type captureConfig struct {
 	Name   string `json:"name"`
 	OnGap  string `json:"on_gap,omitempty"`
 	Source struct {
-		URL     string   `json:"url"`
-		Tables  []string `json:"tables"`
-		Startup string   `json:"startup,omitempty"`
+		URL     string    `json:"url"`
+		Tables  []string  `json:"tables"`
+		Startup string    `json:"startup,omitempty"`
+		TLS     tlsConfig `json:"tls,omitzero"`
 	} `json:"source"`
 	Snapshot struct {
 		ChunkRows int `json:"chunk_rows,omitempty"`
 	} `json:"snapshot,omitzero"`
 	Kafka struct {
-		Brokers    []string `json:"brokers"`
-		Format     string   `json:"format,omitempty"`
-		Partitions int      `json:"partitions,omitempty"`
+		Brokers    []string   `json:"brokers"`
+		Format     string     `json:"format,omitempty"`
+		Partitions int        `json:"partitions,omitempty"`
+		TLS        tlsConfig  `json:"tls,omitzero"`
+		SASL       saslConfig `json:"sasl,omitzero"`
 	} `json:"kafka"`
 }
 
@@ -32,13 +35,28 @@ type applyConfig struct {
 	Name  string `json:"name"`
 	OnGap string `json:"on_gap,omitempty"`
 	Kafka struct {
-		Brokers []string `json:"brokers"`
-		Group   string   `json:"group,omitempty"`
+		Brokers []string   `json:"brokers"`
+		Group   string     `json:"group,omitempty"`
+		TLS     tlsConfig  `json:"tls,omitzero"`
+		SASL    saslConfig `json:"sasl,omitzero"`
 	} `json:"kafka"`
 	Target struct {
 		URL   string `json:"url"`
 		OnDDL string `json:"on_ddl,omitempty"`
 	} `json:"target"`
+}
+
+type tlsConfig struct {
+	CAFile     string `json:"ca_file,omitempty"`
+	CertFile   string `json:"cert_file,omitempty"`
+	KeyFile    string `json:"key_file,omitempty"`
+	ServerName string `json:"server_name,omitempty"`
+}
+
+type saslConfig struct {
+	Mechanism string `json:"mechanism"`
+	User      string `json:"user"`
+	Password  string `json:"password"`
 }
 
 // passwordVariable carries the source's password to capture. Apply's is in its file, so both ways are in use.
@@ -53,7 +71,7 @@ func defaultConfigs(j *job) (c captureConfig, a applyConfig) {
 	c.Kafka.Brokers, a.Kafka.Brokers = kafka.Brokers, kafka.Brokers
 	c.Source.URL = sourceURL(j.source, stack.SourceUser)
 	c.Source.Tables = []string{j.name + `\..*`}
-	a.Target.URL = postgres.SinkURL(j.name)
+	a.Target.URL = j.target.SinkURL(j.name)
 	return c, a
 }
 

@@ -11,6 +11,8 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/client"
 	"github.com/jackc/pgx/v5"
+
+	"github.com/millrace-cdc/millrace/deploy/stack"
 )
 
 // The values of kafka.format.
@@ -29,6 +31,7 @@ type job struct {
 	t      *testing.T
 	name   string
 	source *source
+	target *stack.Postgres
 	src    *client.Conn // an administrator's, in the job's database
 	dst    *pgx.Conn    // likewise
 
@@ -43,15 +46,21 @@ type job struct {
 // newJob creates the databases, and a configuration that captures every table. It starts nothing.
 func newJob(t *testing.T, s *source) *job {
 	t.Helper()
-	j := &job{t: t, name: fmt.Sprintf("job%d", jobCount.Add(1)), source: s}
+	return newJobOn(t, s, postgres)
+}
+
+// newJobOn is newJob with a target other than the shared one.
+func newJobOn(t *testing.T, s *source, target *stack.Postgres) *job {
+	t.Helper()
+	j := &job{t: t, name: fmt.Sprintf("job%d", jobCount.Add(1)), source: s, target: target}
 	j.capture, j.apply = defaultConfigs(j)
 
 	j.src = j.connect("")
 	j.exec("CREATE DATABASE "+j.name, "USE "+j.name)
 
-	must(t, postgres.CreateDatabase(t.Context(), j.name))
+	must(t, target.CreateDatabase(t.Context(), j.name))
 	var err error
-	j.dst, err = pgx.Connect(t.Context(), postgres.AdminURL(j.name))
+	j.dst, err = pgx.Connect(t.Context(), target.AdminURL(j.name))
 	must(t, err)
 	t.Cleanup(func() { _ = j.dst.Close(context.Background()) })
 	j.execTarget("SET TimeZone = 'UTC'")

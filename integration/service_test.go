@@ -50,7 +50,7 @@ func (j *job) start(binary string, args ...string) *service {
 	j.t.Cleanup(func() {
 		s.kill()
 		s.mustNotPrint(j.source.SourcePassword)
-		s.mustNotPrint(postgres.SinkPassword)
+		s.mustNotPrint(j.target.SinkPassword)
 		if j.t.Failed() {
 			j.t.Logf("%s (%s):\n%s", s.name, s.cmd.ProcessState, lastLines(s.output()))
 		}
