@@ -9,7 +9,7 @@ export CGO_ENABLED := 0
 # "embedded" or "kafka". Left empty, the demo uses the embedded broker and the tests use Apache Kafka.
 export BROKER
 
-.PHONY: build install test test-drift test-ptosc lint demo bench clean
+.PHONY: build install test test-drift test-ptosc test-matrix lint demo bench clean
 
 build:
 	go build -trimpath -ldflags "$(LDFLAGS)" -o bin/ ./capture ./apply
@@ -32,6 +32,15 @@ test-ptosc:
 	@command -v pt-online-schema-change >/dev/null || \
 		{ echo "pt-online-schema-change is missing; on Debian or Ubuntu: apt-get install percona-toolkit" >&2; exit 1; }
 	go test -count=1 -timeout $(TEST_TIMEOUT) -tags ptosc -run '^TestOnlineSchemaChange$$' ./integration $(ARGS)
+
+# The cases on other servers, each as MySQL/PostgreSQL[/pgbouncer]. One of them: make test-matrix MATRIX=9.6/18
+MATRIX ?= 8.0.33/15 9.6/18 8.4/16/pgbouncer
+test-matrix:
+	@failed=; for servers in $(MATRIX); do \
+		echo "== $$servers"; set -- $$(echo "$$servers" | tr / ' '); \
+		MILLRACE_MYSQL_VERSION=$$1 MILLRACE_POSTGRES_VERSION=$$2 MILLRACE_PGBOUNCER=$$3 BROKER=$(or $(BROKER),embedded) \
+			go test -count=1 -timeout $(TEST_TIMEOUT) -run '^TestCases$$' ./integration $(ARGS) || failed="$$failed $$servers"; \
+	done; [ -z "$$failed" ] || { echo "Failed on:$$failed" >&2; exit 1; }
 
 lint:
 	$(GOLANGCI_LINT) run ./...

@@ -38,6 +38,8 @@ const (
 	serverZone = "NST3:30NDT,M3.2.0,M11.1.0"
 	// serviceZone differs from every server's zone and from UTC.
 	serviceZone = "Pacific/Chatham"
+	// poolerVariable, if set, puts PgBouncer in front of PostgreSQL.
+	poolerVariable = "MILLRACE_PGBOUNCER"
 )
 
 func TestMain(m *testing.M) {
@@ -94,7 +96,7 @@ func buildAndStart(ctx context.Context) error {
 		return err
 	})
 	g.Go(func() (err error) {
-		postgres, err = stack.StartPostgres(ctx, stack.PostgresOptions{})
+		postgres, err = stack.StartPostgres(ctx, stack.PostgresOptions{Pooled: os.Getenv(poolerVariable) != ""})
 		return err
 	})
 	g.Go(func() (err error) {

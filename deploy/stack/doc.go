@@ -10,9 +10,11 @@
 //
 // These environment variables change the defaults:
 //
-//	BROKER                 "embedded" or "kafka"; see [EmbeddedFromEnv]
-//	MILLRACE_MYSQL_BIN     folder that holds mysqld
-//	MILLRACE_POSTGRES_BIN  folder that holds postgres and initdb
-//	MILLRACE_KAFKA_LIBS    folder that holds the jars of Apache Kafka 4.x
-//	JAVA_HOME              Java 17 or later
+//	BROKER                     "embedded" or "kafka"; see [EmbeddedFromEnv]
+//	MILLRACE_MYSQL_VERSION     version to download instead of 8.4, such as 8.0.33
+//	MILLRACE_POSTGRES_VERSION  version to download instead of 17
+//	MILLRACE_MYSQL_BIN         folder that holds mysqld, whatever its version
+//	MILLRACE_POSTGRES_BIN      folder that holds postgres and initdb, likewise
+//	MILLRACE_KAFKA_LIBS        folder that holds the jars of Apache Kafka 4.x
+//	JAVA_HOME                  Java 17 or later
 package stack

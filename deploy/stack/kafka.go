@@ -48,15 +48,21 @@ type KafkaOptions struct {
 	Embedded bool
 	// Properties are added to Apache Kafka's server.properties, such as "log.retention.check.interval.ms=1000".
 	Properties []string
+	// Security, if set, adds listeners with TLS.
+	Security *KafkaSecurity
 }
 
 // Kafka is a running cluster of one broker.
 type Kafka struct {
 	Brokers []string
+	// With [KafkaSecurity], TLSBrokers know a user by the common name of its certificate, and SASLBrokers by its login.
+	TLSBrokers, SASLBrokers []string
 
 	// Exactly one is set.
 	node *server
 	fake *kfake.Cluster
+
+	secured []*kfake.Cluster // the further listeners of fake
 }
 
 // EmbeddedFromEnv reports whether BROKER asks for the embedded broker, or returns fallback if BROKER is not set.
@@ -78,7 +84,14 @@ func StartKafka(ctx context.Context, opts KafkaOptions) (*Kafka, error) {
 		if err != nil {
 			return nil, fmt.Errorf("start the embedded broker: %w", err)
 		}
-		return &Kafka{Brokers: fake.ListenAddrs(), fake: fake}, nil
+		k := &Kafka{Brokers: fake.ListenAddrs(), fake: fake}
+		if opts.Security != nil {
+			if err := k.secureFakes(opts.Security); err != nil {
+				k.closeFakes()
+				return nil, fmt.Errorf("secure the embedded broker: %w", err)
+			}
+		}
+		return k, nil
 	}
 	java, err := Java(ctx)
 	if err != nil {
@@ -93,7 +106,7 @@ func StartKafka(ctx context.Context, opts KafkaOptions) (*Kafka, error) {
 		return nil, err
 	}
 	k := &Kafka{node: s}
-	if err := k.start(ctx, java, libs, opts.Properties); err != nil {
+	if err := k.start(ctx, java, libs, opts); err != nil {
 		return nil, s.abandon(err)
 	}
 	return k, nil
@@ -110,7 +123,7 @@ func kafkaLibs(ctx context.Context) (string, error) {
 	return filepath.Abs(own)
 }
 
-func (k *Kafka) start(ctx context.Context, java, libs string, extra []string) error {
+func (k *Kafka) start(ctx context.Context, java, libs string, opts KafkaOptions) error {
 	brokerPort, err := freePort()
 	if err != nil {
 		return err
@@ -122,8 +135,16 @@ func (k *Kafka) start(ctx context.Context, java, libs string, extra []string) er
 	s := k.node
 	k.Brokers = []string{address(brokerPort)}
 	config := s.path("server.properties")
-	properties := fmt.Sprintf(kafkaProperties, k.Brokers[0], address(controllerPort), s.path("data")) + strings.Join(extra, "\n")
-	if err := os.WriteFile(config, []byte(properties), 0o600); err != nil {
+	properties := fmt.Sprintf(kafkaProperties, k.Brokers[0], address(controllerPort), s.path("data"))
+	format := []string{"-XX:TieredStopAtLevel=1", "kafka.tools.StorageTool", "format", "--cluster-id", clusterID(), "--config", config}
+	if opts.Security != nil {
+		listeners, err := k.secure(opts.Security, address(controllerPort))
+		if err != nil {
+			return err
+		}
+		properties, format = properties+listeners, append(format, opts.Security.formatFlags()...)
+	}
+	if err := os.WriteFile(config, []byte(properties+strings.Join(opts.Properties, "\n")), 0o600); err != nil {
 		return err
 	}
 	jvm := []string{
@@ -132,7 +153,6 @@ func (k *Kafka) start(ctx context.Context, java, libs string, extra []string) er
 		"-XX:-UsePerfData", "-Djava.io.tmpdir=" + s.dir.Path,
 		"-cp", filepath.Join(libs, "*"),
 	}
-	format := []string{"-XX:TieredStopAtLevel=1", "kafka.tools.StorageTool", "format", "--cluster-id", clusterID(), "--config", config}
 	if err := s.prepare(ctx, java, slices.Concat(jvm, format)...); err != nil {
 		return err
 	}
@@ -172,7 +192,7 @@ func (k *Kafka) PID() int {
 // Kill crashes Apache Kafka with SIGKILL and keeps its data for Restart. It ends an embedded broker for good.
 func (k *Kafka) Kill() {
 	if k.fake != nil {
-		k.fake.Close()
+		k.closeFakes()
 		return
 	}
 	k.node.Kill()
@@ -190,7 +210,7 @@ func (k *Kafka) Restart(ctx context.Context) error {
 // Stop ends the broker and deletes its data. It may be called many times.
 func (k *Kafka) Stop() error {
 	if k.fake != nil {
-		k.fake.Close()
+		k.closeFakes()
 		return nil
 	}
 	return k.node.Stop()

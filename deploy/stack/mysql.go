@@ -1,10 +1,12 @@
 package stack
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
 	"net/url"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -17,18 +19,22 @@ import (
 // SourceUser is the MySQL user for capture. It has only the documented grants.
 const SourceUser = "st_user_source"
 
+var mysqlVersion = cmp.Or(os.Getenv("MILLRACE_MYSQL_VERSION"), "8.4")
+
 var mysqlProgram = program{
 	name:        "mysql",
-	packages:    []string{"mysql-server=8.4", "mysql-client=8.4"},
+	packages:    []string{"mysql-server=" + mysqlVersion, "mysql-client=" + mysqlVersion},
 	executables: []string{"mysqld"},
 	binEnv:      "MILLRACE_MYSQL_BIN",
-	alternative: "set MILLRACE_MYSQL_BIN to the folder that holds mysqld 8.4",
+	alternative: "set MILLRACE_MYSQL_BIN to the folder that holds mysqld " + mysqlVersion,
 }
 
 // MySQLOptions configures [StartMySQL].
 type MySQLOptions struct {
 	// Flags are added to mysqld's command line, such as "--gtid-mode=ON".
 	Flags []string
+	// Authority, if set, signs the server's certificate, and [SourceUser] must show one that it has signed.
+	Authority *Authority
 }
 
 // MySQL is a running server with stock settings: durable commits, a row binlog and no GTIDs. Its administrator is
@@ -56,13 +62,23 @@ func StartMySQL(ctx context.Context, opts MySQLOptions) (*MySQL, error) {
 		return nil, err
 	}
 	m := &MySQL{server: s, BinDir: bin, SourcePassword: rand.Text()}
-	if err := m.start(ctx, opts.Flags); err != nil {
+	if err := m.start(ctx, opts); err != nil {
 		return nil, s.abandon(err)
 	}
 	return m, nil
 }
 
-func (m *MySQL) start(ctx context.Context, flags []string) (err error) {
+func (m *MySQL) start(ctx context.Context, opts MySQLOptions) (err error) {
+	flags, require := opts.Flags, "NONE"
+	if opts.Authority != nil {
+		if err := m.installCertificate(opts.Authority); err != nil {
+			return err
+		}
+		require = "X509"
+		flags = append([]string{
+			"--ssl-ca=" + m.path(authorityFile), "--ssl-cert=" + m.path(certificateFile), "--ssl-key=" + m.path(keyFile),
+		}, flags...)
+	}
 	mysqld := filepath.Join(m.BinDir, "mysqld")
 	common := []string{
 		"--no-defaults",
@@ -93,7 +109,7 @@ func (m *MySQL) start(ctx context.Context, flags []string) (err error) {
 	if err := m.Restart(ctx); err != nil {
 		return err
 	}
-	return m.createSourceUser(ctx)
+	return m.createSourceUser(ctx, require)
 }
 
 // initFlags picks the settings that are fixed when the data folder is made.
@@ -108,7 +124,7 @@ func initFlags(flags []string) []string {
 	return fixed
 }
 
-func (m *MySQL) createSourceUser(ctx context.Context) error {
+func (m *MySQL) createSourceUser(ctx context.Context, require string) error {
 	conn, err := m.connect(ctx, "")
 	if err != nil {
 		return err
@@ -116,7 +132,7 @@ func (m *MySQL) createSourceUser(ctx context.Context) error {
 	defer conn.Close()
 	for _, statement := range []string{
 		"SET sql_log_bin = 0",
-		"CREATE USER " + SourceUser + " IDENTIFIED BY '" + m.SourcePassword + "'",
+		"CREATE USER " + SourceUser + " IDENTIFIED BY '" + m.SourcePassword + "' REQUIRE " + require,
 		"GRANT SELECT, RELOAD, SHOW DATABASES, REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO " + SourceUser,
 	} {
 		if _, err := conn.Execute(statement); err != nil {

@@ -1,8 +1,10 @@
 package stack
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"net/url"
 	"os"
@@ -18,18 +20,28 @@ const SinkUser = "st_user_sink"
 
 const postgresAdmin = "postgres"
 
+// certificateRules leave the administrator a way in without a certificate.
+const certificateRules = "host all " + postgresAdmin + " all scram-sha-256\n" +
+	"hostssl all all all scram-sha-256 clientcert=verify-full\n"
+
+var postgresVersion = cmp.Or(os.Getenv("MILLRACE_POSTGRES_VERSION"), "17")
+
 var postgresProgram = program{
 	name:        "postgres",
-	packages:    []string{"postgresql=17"},
+	packages:    []string{"postgresql=" + postgresVersion},
 	executables: []string{"postgres", "initdb"},
 	binEnv:      "MILLRACE_POSTGRES_BIN",
-	alternative: "set MILLRACE_POSTGRES_BIN to the folder that holds postgres 17 and initdb",
+	alternative: "set MILLRACE_POSTGRES_BIN to the folder that holds postgres " + postgresVersion + " and initdb",
 }
 
 // PostgresOptions configures [StartPostgres].
 type PostgresOptions struct {
 	// Flags are added to the command line of postgres, such as "--shared_buffers=1GB".
 	Flags []string
+	// Authority, if set, signs the server's certificate, and [SinkUser] must show one in its name that it has signed.
+	Authority *Authority
+	// Pooled leads [Postgres.SinkURL] through PgBouncer in transaction mode, which must be installed. It has no TLS.
+	Pooled bool
 }
 
 // Postgres is a running UTF8 server with durable commits.
@@ -40,6 +52,8 @@ type Postgres struct {
 	BinDir        string // holds postgres and psql
 	SinkPassword  string // of [SinkUser]
 	adminPassword string
+	pooler        *server // nil unless pooled
+	sinkAddr      string  // the pooler's, if there is one
 }
 
 // StartPostgres starts an empty server and creates [SinkUser].
@@ -57,13 +71,37 @@ func StartPostgres(ctx context.Context, opts PostgresOptions) (*Postgres, error)
 		return nil, err
 	}
 	p := &Postgres{server: s, BinDir: bin, SinkPassword: rand.Text(), adminPassword: rand.Text()}
-	if err := p.start(ctx, opts.Flags); err != nil {
+	if err := p.start(ctx, opts); err != nil {
 		return nil, s.abandon(err)
+	}
+	if opts.Pooled {
+		if err := p.startPooler(ctx); err != nil {
+			return nil, errors.Join(fmt.Errorf("start pgbouncer: %w", err), p.Stop())
+		}
 	}
 	return p, nil
 }
 
-func (p *Postgres) start(ctx context.Context, flags []string) (err error) {
+// Stop ends the server and its pooler, and deletes their data. It may be called many times.
+func (p *Postgres) Stop() error {
+	if p.pooler == nil {
+		return p.server.Stop()
+	}
+	return errors.Join(p.pooler.Stop(), p.server.Stop())
+}
+
+func (p *Postgres) start(ctx context.Context, opts PostgresOptions) (err error) {
+	flags := opts.Flags
+	if opts.Authority != nil {
+		const rulesFile = "hba.conf"
+		if err := errors.Join(p.installCertificate(opts.Authority), p.write(rulesFile, []byte(certificateRules))); err != nil {
+			return err
+		}
+		flags = append([]string{
+			"--ssl=on", "--hba_file=" + p.path(rulesFile), "--ssl_ca_file=" + p.path(authorityFile),
+			"--ssl_cert_file=" + p.path(certificateFile), "--ssl_key_file=" + p.path(keyFile),
+		}, flags...)
+	}
 	if err := p.initData(ctx); err != nil {
 		return err
 	}
@@ -91,15 +129,12 @@ func (p *Postgres) start(ctx context.Context, flags []string) (err error) {
 }
 
 func (p *Postgres) initData(ctx context.Context) error {
-	passwordFile := p.path("password")
-	if err := os.WriteFile(passwordFile, []byte(p.adminPassword), 0o600); err != nil {
-		return err
-	}
-	if err := p.account.own(passwordFile); err != nil {
+	const passwordFile = "password"
+	if err := p.write(passwordFile, []byte(p.adminPassword)); err != nil {
 		return err
 	}
 	return p.prepare(ctx, filepath.Join(p.BinDir, "initdb"), "--pgdata="+p.path("data"), "--encoding=UTF8", "--locale=C",
-		"--username="+postgresAdmin, "--pwfile="+passwordFile, "--auth=scram-sha-256", "--no-sync")
+		"--username="+postgresAdmin, "--pwfile="+p.path(passwordFile), "--auth=scram-sha-256", "--no-sync")
 }
 
 // CreateDatabase creates a database where [SinkUser] may connect and create tables in the schema public, and no more:
@@ -120,13 +155,17 @@ func (p *Postgres) CreateDatabase(ctx context.Context, name string) error {
 }
 
 // SinkURL returns apply's target.url for db, password included.
-func (p *Postgres) SinkURL(db string) string { return p.url(SinkUser, p.SinkPassword, db) }
+func (p *Postgres) SinkURL(db string) string {
+	return postgresURL(cmp.Or(p.sinkAddr, p.Addr), SinkUser, p.SinkPassword, db)
+}
 
 // AdminURL returns the superuser's URL for db, password included.
-func (p *Postgres) AdminURL(db string) string { return p.url(postgresAdmin, p.adminPassword, db) }
+func (p *Postgres) AdminURL(db string) string {
+	return postgresURL(p.Addr, postgresAdmin, p.adminPassword, db)
+}
 
-func (p *Postgres) url(user, password, db string) string {
-	return (&url.URL{Scheme: "postgres", User: url.UserPassword(user, password), Host: p.Addr, Path: "/" + db}).String()
+func postgresURL(host, user, password, db string) string {
+	return (&url.URL{Scheme: "postgres", User: url.UserPassword(user, password), Host: host, Path: "/" + db}).String()
 }
 
 func (p *Postgres) exec(ctx context.Context, db string, statements ...string) error {

@@ -53,6 +53,14 @@ func newServer(ctx context.Context, name string, as account) (*server, error) {
 
 func (s *server) path(name string) string { return filepath.Join(s.dir.Path, name) }
 
+// write puts a file into the server's folder that only the server can read.
+func (s *server) write(name string, content []byte) error {
+	if err := os.WriteFile(s.path(name), content, 0o600); err != nil {
+		return err
+	}
+	return s.account.own(s.path(name))
+}
+
 // prepare runs a program that sets up the server's data.
 func (s *server) prepare(ctx context.Context, program string, args ...string) error {
 	_, err := run(ctx, s.account.command(s.dir.Path, program, args...))
