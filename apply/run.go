@@ -27,14 +27,15 @@ func serve(ctx context.Context, c *Config) error {
 
 	first := true
 	err := service.Retry(ctx, func() error {
-		fault := (&consume.Member{Kafka: c.Kafka.Kafka, Target: target, Counters: counters, First: first}).Run(ctx)
+		member := &consume.Member{Kafka: c.Kafka.Kafka, Target: target, Counters: counters, First: first}
+		fault := member.Run(ctx)
 		first = false
 		if fault == nil || service.IsPassing(fault) || ctx.Err() != nil {
 			return fault
 		}
 		// What cannot be applied does not matter if capture has since begun to send everything again.
 		gap := errors.Is(fault, control.ErrGap)
-		repairing, err := consume.SkipToRestart(ctx, c.Kafka.Kafka, target)
+		repairing, err := member.SkipToRestart(ctx)
 		switch {
 		case err != nil && gap:
 			return err

@@ -20,15 +20,21 @@ import (
 // After a request to resync everything it opens it at the end, which is past any gap.
 func begin(ctx context.Context, c *Config, parts *sequence.Parts, conn *source.Conn, stored *state.State) (start sequence.Start, err error) {
 	start = sequence.Start{State: stored, Restart: slices.ContainsFunc(parts.Requests.Waiting, func(r publish.Request) bool { return r.All })}
-	if start.Control, start.Barriers, err = parts.Publisher.Control(ctx); err != nil {
+	if start.Control, err = parts.Publisher.Control(ctx); err != nil {
 		return start, err
+	}
+	ranBefore := stored.Job != nil
+	if !ranBefore {
+		if ranBefore, err = parts.Publisher.HasBarriers(ctx); err != nil {
+			return start, err
+		}
 	}
 	replica := binlog.Client{Server: parts.Server, ServerID: c.serverID()}
 	var from source.Position
 	switch job := stored.Job; {
 	case start.Restart:
 		from, err = replica.Locate(ctx, conn, binlog.Startup{Mode: binlog.Latest})
-	case job == nil && start.Barriers > 0:
+	case job == nil && ranBefore:
 		err = fmt.Errorf("%w: the job has run before, but %s no longer has its position", control.ErrGap, state.Topic(c.Name))
 	case job == nil:
 		from, err = replica.Locate(ctx, conn, c.Source.Startup)

@@ -84,7 +84,7 @@ func run(stop context.Context, c *Config, address source.Address, status *atomic
 		return err
 	}
 
-	requests, err := publisher.Requests(ctx, stored.NextRequest())
+	requests, err := publisher.Requests(ctx, stored.Job)
 	if err != nil {
 		return err
 	}

@@ -76,6 +76,8 @@ func TestMistakesAreNamed(t *testing.T) {
 		{"k:9092", "k", "host:port"},
 		{"  workers", "\tworkers", "spaces"},
 		{"name: shop", "name: shop\nName: other", "same key"},
+		{"shop", "007", "quotes"},
+		{"me:${env:SECRET}", "me%3Ahunter2", "placeholder each"},
 		{"workers: 3", "workers: 2.5", "workers"},
 	} {
 		_, err := loadText(t, strings.Replace(clean, c.old, c.typed, 1))

@@ -21,13 +21,16 @@ func expandHook(_, to reflect.Type, value any) (any, error) {
 	case string:
 		return expand(v, to == reflect.TypeFor[URL]())
 	case int, float64, bool:
+		if to == reflect.TypeFor[string]() { // YAML has already turned 007 into 7
+			return nil, errors.New("must be text: put it in quotes")
+		}
 		return fmt.Sprint(v), nil // as text, 2.5 and true are refused where a whole number belongs
 	}
 	return value, nil
 }
 
 // expand replaces ${env:NAME} and ${file:PATH}. In a URL, what lands in the
-// user or password is escaped, so that any password works as it is.
+// user, the password or a parameter is escaped, so that any password works as it is.
 func expand(text string, isURL bool) (string, error) {
 	var out strings.Builder
 	var problems []error
@@ -35,7 +38,8 @@ func expand(text string, isURL bool) (string, error) {
 	for _, at := range placeholder.FindAllStringSubmatchIndex(text, -1) {
 		value, err := lookUp(strings.ToLower(text[at[2]:at[3]]), text[at[4]:at[5]])
 		problems = append(problems, err)
-		if isURL && strings.Contains(text[:at[0]], "://") && strings.Contains(text[at[1]:], "@") {
+		before, after := text[:at[0]], text[at[1]:]
+		if isURL && strings.Contains(before, "://") && (strings.Contains(after, "@") || strings.Contains(before, "?")) {
 			value = strings.ReplaceAll(url.QueryEscape(value), "+", "%20")
 		}
 		out.WriteString(text[done:at[0]] + value)

@@ -5,6 +5,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 )
 
@@ -35,6 +36,9 @@ func (t TLS) Load(key string) (*tls.Config, error) {
 	}
 	if t.CertFile != "" || t.KeyFile != "" {
 		pair, err := tls.LoadX509KeyPair(t.CertFile, t.KeyFile)
+		if unread, ok := errors.AsType[*fs.PathError](err); ok {
+			err = unread.Err // the path may be the key itself, put there by mistake
+		}
 		if err != nil {
 			return nil, Errorf("%s.cert_file and key_file must name a certificate and its unencrypted key, in PEM form: %w", key, err)
 		}

@@ -24,6 +24,9 @@ func (u *URL) UnmarshalText(text []byte) error {
 		return errors.New("is not a URL like scheme://user:password@host:port; " +
 			"percent-encode special characters in the password, or pass it as ${env:NAME}")
 	}
+	if strings.Contains(parsed.User.Username(), ":") {
+		return errors.New("has a colon in its user: give the user and the password a placeholder each")
+	}
 	u.parsed = parsed
 	return nil
 }

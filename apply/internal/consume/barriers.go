@@ -2,6 +2,7 @@ package consume
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -38,6 +39,12 @@ type barrier struct {
 	// active is set while the barrier waits for a writer, or one has it.
 	active bool
 	pause  time.Duration
+}
+
+// endsBefore reports whether the table gives up its target before a barrier. t may be nil.
+func (t *table) endsBefore(b *barrier) bool {
+	ends := func(other *barrier) bool { return other.Action == control.End && other.offset < b.offset }
+	return t != nil && (t.Table != nil && t.Ended || slices.ContainsFunc(t.pending, ends))
 }
 
 // nextOffset returns where the table's next barrier lies in a partition, or 0 if none is known.
@@ -168,12 +175,14 @@ func (m *Member) runBarrier(ctx context.Context, conn *postgres.Conn, b *barrier
 	}
 	m.mu.Unlock()
 	after, err := conn.Run(ctx, b.Barrier, b.offset, known)
-	if err != nil {
-		return err
-	}
 
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if taken, ok := errors.AsType[*postgres.TakenError](err); ok && taken.Group == m.Target.Group && m.tables[taken.Topic].endsBefore(b) {
+		after = nil
+	} else if err != nil {
+		return err
+	}
 	b.active = false
 	if after == nil {
 		b.pause = min(b.pause*3/2+2*time.Millisecond, 500*time.Millisecond)

@@ -7,15 +7,18 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/millrace-cdc/millrace/apply/internal/postgres"
-	"github.com/millrace-cdc/millrace/pkg/config"
 	"github.com/millrace-cdc/millrace/pkg/control"
 	"github.com/millrace-cdc/millrace/pkg/kafka"
 )
 
-// SkipToRestart moves the group on to the last Restart barrier, after which
+// SkipToRestart is for after a failed Run. It moves the group on to the last Restart barrier, after which
 // capture sends every table again. It reports whether it did so, or one is
 // asked for and yet to come.
-func SkipToRestart(ctx context.Context, settings config.Kafka, target *postgres.Target) (repairing bool, err error) {
+func (m *Member) SkipToRestart(ctx context.Context) (repairing bool, err error) {
+	if m.catalog == nil {
+		return false, nil
+	}
+	settings, target := m.Kafka, m.Target
 	client, err := kafka.Connect(ctx, settings)
 	if err != nil {
 		return false, err
@@ -35,16 +38,23 @@ func SkipToRestart(ctx context.Context, settings config.Kafka, target *postgres.
 	}); err != nil {
 		return false, err
 	}
-	restart := int64(-1)
+	restart := postgres.Restart{ControlTopicID: topics[name].ID}
 	if err := kafka.Scan(ctx, settings, name, func(record *kgo.Record) {
-		if string(record.Key) != string(control.Restart) {
-			return
-		}
-		if b, err := control.Parse(record.Value); err == nil {
-			restart, answered = record.Offset, b.Answers
+		switch b, err := control.Parse(record.Value); {
+		case err != nil:
+		case b.Action == control.Restart:
+			restart.Offset, restart.First, answered = record.Offset, map[string]int64{}, b.Answers
+		case restart.First != nil && restart.First[b.Epochs[0].Topic] == 0:
+			restart.First[b.Epochs[0].Topic] = b.Epochs[0].Number
 		}
 	}); err != nil {
 		return false, err
+	}
+	if asked > answered {
+		slog.Info("waiting for capture to begin the resync of all tables")
+	}
+	if asked > answered || restart.First == nil {
+		return asked > answered, nil
 	}
 
 	conn, err := target.Connect(ctx)
@@ -52,12 +62,8 @@ func SkipToRestart(ctx context.Context, settings config.Kafka, target *postgres.
 		return false, err
 	}
 	defer conn.Close()
-	if done, err := conn.ControlOffset(ctx, topics[name].ID); err != nil || restart < done {
-		if asked > answered {
-			slog.Info("waiting for capture to begin the resync of all tables")
-		}
-		return asked > answered, err
+	if repairing, err = conn.SkipTo(ctx, restart, m.catalog); repairing {
+		slog.Warn("skipping ahead to where capture sends every table again")
 	}
-	slog.Warn("skipping ahead to where capture sends every table again")
-	return true, conn.SkipTo(ctx, topics[name].ID, restart)
+	return repairing, err
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/millrace-cdc/millrace/pkg/control"
@@ -128,57 +127,6 @@ func (c *Conn) run(ctx context.Context, b *control.Barrier, tables []*Table) (er
 	return nil
 }
 
-// begin runs the first barrier of a table that is new, adrift, or back after its end.
-func (c *Conn) begin(ctx context.Context, r *record, b *control.Barrier) error {
-	exists := false
-	if r.Built != nil {
-		var err error
-		if exists, err = c.exists(ctx, r.Target.sql()); err != nil {
-			return err
-		}
-	}
-	if !exists {
-		if err := c.adopt(ctx, r, b); err != nil || b.Action != control.Stage {
-			return err
-		}
-	}
-	return c.change(ctx, r, b)
-}
-
-// adopt creates a table's target, or takes over one that exists.
-func (c *Conn) adopt(ctx context.Context, r *record, b *control.Barrier) error {
-	*r = record{Layout: *b.Layout, Target: c.Table.target(b.Shape.Name), Built: b.Shape}
-	var group, topic string
-	if _, err := c.db.Exec(ctx, "SELECT pg_advisory_xact_lock(hashtext('millrace target'), hashtext($1))", r.Target.sql()); err != nil {
-		return classify(err)
-	}
-	err := c.db.QueryRow(ctx, "SELECT consumer_group, topic FROM "+c.own("tables")+" WHERE target = $1 AND (consumer_group, topic) <> ($2, $3)",
-		r.Target.sql(), c.Group, r.Topic).Scan(&group, &topic)
-	if err == nil {
-		return fmt.Errorf("two sources map to this one table, %s and the topic %s of the group %s: "+
-			"choose another target.table, such as one with ${database_name}; or capture only one of them, and run `capture resync --all`", r.Shape.Name, topic, group)
-	} else if !errors.Is(err, pgx.ErrNoRows) {
-		return classify(err)
-	}
-	target := r.target()
-	actual, err := c.columnTypes(ctx, r.Target)
-	if err != nil {
-		return err
-	}
-	if len(actual) == 0 {
-		slog.Info("creating table", "table", r.Target.String(), "source", r.Shape.Name.String())
-		return c.createIn(ctx, r.Target.Schema, target.create())
-	}
-	if err := c.checkFit(ctx, target, actual); err != nil {
-		return err
-	}
-	if err := c.db.QueryRow(ctx, "SELECT EXISTS (SELECT FROM "+r.Target.sql()+")").Scan(&r.Shared); err != nil || !r.Shared {
-		return classify(err)
-	}
-	slog.Warn("the target already has rows; those that the source lacks will stay", "table", r.Target.String())
-	return c.createIn(ctx, r.Target.Schema, r.ledger().drop(), r.ledger().create())
-}
-
 // change runs a barrier of one table.
 func (c *Conn) change(ctx context.Context, r *record, b *control.Barrier) error {
 	was := *r
@@ -197,7 +145,7 @@ func (c *Conn) change(ctx context.Context, r *record, b *control.Barrier) error 
 	case control.Stage:
 		log.Info("resync begins")
 		r.Staged = true
-		return c.exec(ctx, r.stage().drop(), r.stage().create())
+		return c.exec(ctx, "SELECT FROM "+r.Target.sql()+" LIMIT 0", r.stage().drop(), r.stage().create()) // a dropped target shows now
 	case control.Swap:
 		log.Info("resync ends")
 		r.Staged = false

@@ -2,46 +2,65 @@ package postgres
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 
 	"github.com/jackc/pgx/v5"
 )
 
-// ControlOffset returns where the group is in a control topic: 0 in one that it has not followed.
-func (c *Conn) ControlOffset(ctx context.Context, controlTopicID string) (offset int64, err error) {
-	err = c.db.QueryRow(ctx, "SELECT coalesce(max(control_offset), 0) FROM "+c.own("jobs")+" WHERE consumer_group = $1 AND control_topic_id = $2",
-		c.Group, controlTopicID).Scan(&offset)
-	return offset, classify(err)
+// Restart is the last Restart barrier of a control topic.
+type Restart struct {
+	ControlTopicID string
+	Offset         int64
+	// First gives, by topic, the number of each table's first barrier after it.
+	First map[string]int64
 }
 
-// SkipTo gives up everything before a Restart barrier. Each table keeps its rows
-// and is adrift until its next barrier, which begins a resync. Deleting the marks stops the other members.
-func (c *Conn) SkipTo(ctx context.Context, controlTopicID string, restart int64) error {
-	return c.transact(ctx, func() error {
-		moved, err := c.db.Exec(ctx, "UPDATE "+c.own("jobs")+` SET control_topic_id = $2, control_offset = $3::bigint + 1
-			WHERE consumer_group = $1 AND (control_topic_id <> $2 OR control_offset <= $3)`, c.Group, controlTopicID, restart)
-		if err != nil || moved.RowsAffected() == 0 { // another member was first
+// SkipTo gives up everything before a Restart barrier, and reports whether the
+// member is to start again from there. It is not if every table is past it, or
+// the member had already started from it, as its former connection tells. Each table keeps its rows and is adrift
+// until its next barrier, which begins a resync. Deleting the marks stops the other members.
+func (c *Conn) SkipTo(ctx context.Context, restart Restart, former *Conn) (skipped bool, err error) {
+	err = c.transact(ctx, func() error {
+		var topicID string
+		var skippedTo int64
+		err := c.db.QueryRow(ctx, "SELECT control_topic_id, skipped_to FROM "+c.own("jobs")+" WHERE consumer_group = $1 FOR UPDATE", c.Group).Scan(&topicID, &skippedTo)
+		sameTopic := topicID == restart.ControlTopicID
+		switch {
+		case errors.Is(err, pgx.ErrNoRows):
+			return nil
+		case err != nil:
 			return classify(err)
+		case sameTopic && skippedTo >= restart.Offset:
+			skipped = former.controlTopicID != topicID || former.skippedTo != skippedTo // another member was first
+			return nil
 		}
-		rows, _ := c.db.Query(ctx, "SELECT epoch, record FROM "+c.own("tables")+" WHERE consumer_group = $1 FOR UPDATE", c.Group)
-		stored, err := pgx.CollectRows(rows, pgx.RowToStructByPos[storedTable])
-		if err != nil {
-			return classify(err)
+		tables, err := c.readTables(ctx, " FOR UPDATE")
+		if err != nil || sameTopic && restart.passedBy(tables) {
+			return err
 		}
-		for _, s := range stored {
-			t, err := c.compile(s.Epoch, s.Record, nil)
-			if err != nil {
+		for _, t := range tables {
+			t.Epoch, t.AdriftUntil = 0, restart.Offset+1
+			if err := c.rewrite(ctx, t, ""); err != nil {
 				return err
 			}
-			t.AdriftUntil = restart + 1
-			text, err := json.Marshal(&t.record)
-			if _, failed := c.db.Exec(ctx, "UPDATE "+c.own("tables")+" SET epoch = 0, record = $3 WHERE consumer_group = $1 AND topic = $2",
-				c.Group, t.Topic, string(text)); err != nil || failed != nil {
-				return errors.Join(err, classify(failed))
-			}
 		}
-		_, err = c.db.Exec(ctx, "DELETE FROM "+c.own("marks")+" WHERE consumer_group = $1", c.Group)
+		_, err = c.db.Exec(ctx, "WITH marks AS (DELETE FROM "+c.own("marks")+" WHERE consumer_group = $1) UPDATE "+c.own("jobs")+
+			" SET control_topic_id = $2, control_offset = $3::bigint + 1, skipped_to = $3 WHERE consumer_group = $1", c.Group, restart.ControlTopicID, restart.Offset)
+		skipped = true
 		return classify(err)
 	})
+	return skipped, err
+}
+
+func (r Restart) passedBy(tables []*Table) bool {
+	passed := 0
+	for _, t := range tables {
+		first, resumed := r.First[t.Topic]
+		if resumed && t.Epoch >= first {
+			passed++
+		} else if t.Flowing() && !t.Ended {
+			return false
+		}
+	}
+	return passed > 0 && passed == len(r.First)
 }

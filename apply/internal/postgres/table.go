@@ -37,6 +37,8 @@ type record struct {
 	Shared bool `json:"shared,omitempty"`
 	// Ended is set while the source table is not captured.
 	Ended bool `json:"ended,omitempty"`
+	// Yielded is set once another table has taken over the target.
+	Yielded bool `json:"yielded,omitempty"`
 	// AdriftUntil is set after a gap: the table goes on with its first barrier from this offset of the control topic.
 	AdriftUntil int64 `json:"adrift_until,omitempty"`
 }
@@ -109,7 +111,7 @@ func (c *Conn) SetUp(ctx context.Context) error {
 		}
 		return c.createIn(ctx, c.Table.home(),
 			`CREATE TABLE IF NOT EXISTS `+c.own("jobs")+` (consumer_group text PRIMARY KEY, version integer NOT NULL,
-				control_topic_id text NOT NULL, control_offset bigint NOT NULL)`,
+				control_topic_id text NOT NULL, control_offset bigint NOT NULL, skipped_to bigint NOT NULL)`,
 			`CREATE TABLE IF NOT EXISTS `+c.own("tables")+` (consumer_group text, topic text, epoch bigint NOT NULL,
 				target text NOT NULL UNIQUE, record text NOT NULL, PRIMARY KEY (consumer_group, topic))`,
 			`CREATE TABLE `+c.own("marks")+` (consumer_group text, topic text, partition integer,
@@ -153,9 +155,9 @@ func (c *Conn) ensureIndex(ctx context.Context, i index) error {
 func (c *Conn) Resume(ctx context.Context, controlTopicID string) (controlOffset int64, tables []*Table, err error) {
 	var storedID string
 	var storedVersion int
-	if err := c.db.QueryRow(ctx, `INSERT INTO `+c.own("jobs")+` VALUES ($1, $2, $3, 0)
-		ON CONFLICT (consumer_group) DO UPDATE SET consumer_group = $1 RETURNING version, control_topic_id, control_offset`,
-		c.Group, version, controlTopicID).Scan(&storedVersion, &storedID, &controlOffset); err != nil {
+	if err := c.db.QueryRow(ctx, `INSERT INTO `+c.own("jobs")+` VALUES ($1, $2, $3, 0, -1)
+		ON CONFLICT (consumer_group) DO UPDATE SET consumer_group = $1 RETURNING version, control_topic_id, control_offset, skipped_to`,
+		c.Group, version, controlTopicID).Scan(&storedVersion, &storedID, &controlOffset, &c.skippedTo); err != nil {
 		return 0, nil, classify(err)
 	}
 	if storedVersion > version {
@@ -165,19 +167,36 @@ func (c *Conn) Resume(ctx context.Context, controlTopicID string) (controlOffset
 		return 0, nil, fmt.Errorf("%w: the target followed other topics of the job %s, which were deleted or are in another cluster than kafka.brokers",
 			control.ErrGap, c.Job)
 	}
-	rows, _ := c.db.Query(ctx, "SELECT epoch, record FROM "+c.own("tables")+" WHERE consumer_group = $1", c.Group)
+	c.controlTopicID = controlTopicID
+	tables, err = c.readTables(ctx, "")
+	return controlOffset, tables, err
+}
+
+func (c *Conn) readTables(ctx context.Context, locking string) (tables []*Table, err error) {
+	rows, _ := c.db.Query(ctx, "SELECT epoch, record FROM "+c.own("tables")+" WHERE consumer_group = $1"+locking, c.Group)
 	stored, err := pgx.CollectRows(rows, pgx.RowToStructByPos[storedTable])
 	if err != nil {
-		return 0, nil, classify(err)
+		return nil, classify(err)
 	}
 	for _, s := range stored {
 		table, err := c.compile(s.Epoch, s.Record, nil)
 		if err != nil {
-			return 0, nil, err
+			return nil, err
 		}
 		tables = append(tables, table)
 	}
-	return controlOffset, tables, nil
+	return tables, nil
+}
+
+// rewrite stores a changed record of a table that no barrier is running on.
+func (c *Conn) rewrite(ctx context.Context, t *Table, target string) error {
+	text, err := json.Marshal(&t.record)
+	if err != nil {
+		return err
+	}
+	_, err = c.db.Exec(ctx, "UPDATE "+c.own("tables")+" SET epoch = $3, record = $4, target = coalesce(nullif($5, ''), target) WHERE consumer_group = $1 AND topic = $2",
+		c.Group, t.Topic, t.Epoch, string(text), target)
+	return classify(err)
 }
 
 type storedTable struct {
@@ -185,9 +204,13 @@ type storedTable struct {
 	Record string
 }
 
-// SaveControlOffset notes that every barrier below an offset has run.
+// SaveControlOffset notes that every barrier below an offset has run, unless the group has skipped since Resume.
 func (c *Conn) SaveControlOffset(ctx context.Context, offset int64) error {
-	_, err := c.db.Exec(ctx, "UPDATE "+c.own("jobs")+" SET control_offset = $2 WHERE consumer_group = $1 AND control_offset < $2", c.Group, offset)
+	saved, err := c.db.Exec(ctx, "UPDATE "+c.own("jobs")+` SET control_offset = greatest(control_offset, $2)
+		WHERE consumer_group = $1 AND control_topic_id = $3 AND skipped_to = $4`, c.Group, offset, c.controlTopicID, c.skippedTo)
+	if err == nil && saved.RowsAffected() == 0 {
+		return ErrMoved
+	}
 	return classify(err)
 }
 

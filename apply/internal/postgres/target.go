@@ -57,6 +57,9 @@ type Conn struct {
 	db *pgx.Conn
 	// prepared names the statements of the write path, by their text.
 	prepared map[string]string
+	// controlTopicID and skippedTo are the group's, as Resume found them.
+	controlTopicID string
+	skippedTo      int64
 	writing
 }
 

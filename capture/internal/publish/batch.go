@@ -20,10 +20,12 @@ import (
 
 // Table is where and how one table's rows are published in one epoch. It is safe for concurrent use.
 type Table struct {
-	Codec   *envelope.Codec
-	Shape   *schema.Table
-	Topic   kafka.Topic
-	headers []kgo.RecordHeader
+	Codec *envelope.Codec
+	Shape *schema.Table
+	Topic kafka.Topic
+	// MaxBytes is the topic's limit for a batch.
+	MaxBytes int
+	headers  []kgo.RecordHeader
 }
 
 // InEpoch returns the table with another epoch on its records.
@@ -39,8 +41,8 @@ const (
 	slabBytes = 256 << 10
 	// recordBytes is what a record costs in memory besides its key and value.
 	recordBytes = int(unsafe.Sizeof(kgo.Record{}))
-	// maxRecordBytes leaves room for headers and the batch around the record.
-	maxRecordBytes = kafka.MaxBatchBytes - 64<<10
+	// framingBytes leaves room for headers and the batch around a record.
+	framingBytes = 16 << 10
 )
 
 type slab = [slabBytes]byte
@@ -144,13 +146,14 @@ func (b *Batch) Add(t *Table, c Change) (oldKey, newKey []byte, err error) {
 
 func (b *Batch) add(t *Table, key []byte, c *Change, headers []kgo.RecordHeader) error {
 	value := b.keep(t.Codec.AppendValue(b.room(), c.Op, c.Before, c.After, c.Stamp, c.Index))
-	if len(value)+len(key) > maxRecordBytes {
+	if len(value)+len(key) > t.MaxBytes-framingBytes {
 		row := c.After
 		if row == nil {
 			row = c.Before
 		}
-		return fmt.Errorf("the row of %s with key %s makes a record of %d MB, over the limit of %d MB: shrink the row, or leave the table out of source.tables",
-			t.Shape.Name, t.Shape.KeyText(row), len(value)>>20, kafka.MaxBatchBytes>>20)
+		return fmt.Errorf("the row of %s with key %s makes a record of %.1f MB, over the limit of %.0f MB: "+
+			"shrink the row, raise the topic's max.message.bytes if it is below %d MB, or leave the table out of source.tables",
+			t.Shape.Name, t.Shape.KeyText(row), float64(len(value))/(1<<20), float64(t.MaxBytes)/(1<<20), kafka.MaxBatchBytes>>20)
 	}
 	b.records = append(b.records, kgo.Record{Topic: t.Topic.Name, Key: key, Value: value, Headers: headers})
 	record := &b.records[len(b.records)-1]

@@ -56,7 +56,7 @@ func Open(ctx context.Context, job string, settings config.Kafka) (*Publisher, e
 		kgo.ManualFlushing(),
 		kgo.MaxBufferedRecords(1<<30), // a batch is bounded in bytes before it gets here
 		kgo.ProducerBatchCompression(kgo.SnappyCompression()),
-		kgo.ProducerBatchMaxBytesFn(p.limit),
+		kgo.ProducerBatchMaxBytesFn(p.Limit),
 	)
 	if err != nil {
 		return nil, err

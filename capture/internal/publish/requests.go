@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/millrace-cdc/millrace/capture/internal/state"
 	"github.com/millrace-cdc/millrace/pkg/control"
 	"github.com/millrace-cdc/millrace/pkg/kafka"
 )
@@ -24,15 +25,20 @@ type Requests struct {
 	// Waiting are those that were there at the start.
 	Waiting []Request
 	// Next is the offset after them.
-	Next int64
+	Next    int64
+	TopicID string
 	// Later delivers the rest, during Run.
 	Later  chan Request
 	reader *kgo.Client
 }
 
-// Requests starts to read from an offset.
-func (p *Publisher) Requests(ctx context.Context, from int64) (*Requests, error) {
+// Requests starts to read after those that the job has handled. job is nil for a new one.
+func (p *Publisher) Requests(ctx context.Context, job *state.Job) (*Requests, error) {
 	topic := control.RequestTopic(p.job)
+	found, err := kafka.Topics(ctx, p.client, topic)
+	if err != nil {
+		return nil, err
+	}
 	start, err := p.offset(ctx, topic, (*kadm.Client).ListStartOffsets)
 	if err != nil {
 		return nil, err
@@ -41,10 +47,11 @@ func (p *Publisher) Requests(ctx context.Context, from int64) (*Requests, error)
 	if err != nil {
 		return nil, err
 	}
-	if from < start || from > end { // expired, or the topic is a new one
-		from = start
+	from := start
+	if job != nil && job.RequestTopicID == found[topic].ID {
+		from = max(start, job.Requests)
 	}
-	r := &Requests{Next: from, Later: make(chan Request)}
+	r := &Requests{Next: from, TopicID: found[topic].ID, Later: make(chan Request)}
 	r.reader, err = kafka.Connect(ctx, p.settings, kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{topic: {0: kgo.NewOffset().At(from)}}))
 	if err != nil {
 		return nil, err

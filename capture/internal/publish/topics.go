@@ -13,6 +13,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/millrace-cdc/millrace/capture/internal/state"
 	"github.com/millrace-cdc/millrace/pkg/control"
@@ -49,14 +50,19 @@ func (p *Publisher) createOwnTopics(ctx context.Context) error {
 	return err
 }
 
-// Control returns the control topic, and a number above that of every barrier in it.
-func (p *Publisher) Control(ctx context.Context) (topic kafka.Topic, end int64, err error) {
-	name := control.Topic(p.job)
-	found, err := kafka.Topics(ctx, p.client, name)
-	if err == nil {
-		end, err = p.offset(ctx, name, (*kadm.Client).ListEndOffsets)
+// Control returns the control topic.
+func (p *Publisher) Control(ctx context.Context) (kafka.Topic, error) {
+	found, err := kafka.Topics(ctx, p.client, control.Topic(p.job))
+	return found[control.Topic(p.job)], err
+}
+
+// HasBarriers reports whether the job has ever committed one.
+func (p *Publisher) HasBarriers(ctx context.Context) (found bool, err error) {
+	if end, err := p.offset(ctx, control.Topic(p.job), (*kadm.Client).ListEndOffsets); err != nil || end == 0 {
+		return false, err
 	}
-	return found[name], end, err
+	err = kafka.Scan(ctx, p.settings, control.Topic(p.job), func(*kgo.Record) { found = true })
+	return found, err
 }
 
 // create makes topics, and returns those whose names collide with another's.
@@ -160,7 +166,8 @@ func (p *Publisher) Existing(ctx context.Context, names []string) (map[string]ka
 	return found, nil
 }
 
-func (p *Publisher) limit(topic string) int32 {
+// Limit returns the size of the largest batch that a topic takes.
+func (p *Publisher) Limit(topic string) int32 {
 	if limit, known := p.limits.Load(topic); known {
 		return limit.(int32)
 	}

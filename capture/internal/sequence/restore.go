@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
+	"time"
 
 	"github.com/millrace-cdc/millrace/capture/internal/state"
 	"github.com/millrace-cdc/millrace/pkg/control"
@@ -15,10 +17,8 @@ import (
 type Start struct {
 	*state.State
 	// Tables are those that the server has and the job captures.
-	Tables []schema.Name
-	// Control is the control topic, and Barriers a number above that of every barrier in it.
-	Control  kafka.Topic
-	Barriers int64
+	Tables  []schema.Name
+	Control kafka.Topic
 	// Restart is set when the stream is at its end, and every table is to be sent again.
 	Restart bool
 }
@@ -27,16 +27,23 @@ type Start struct {
 func (s *Sequencer) restore(ctx context.Context, start Start) error {
 	if start.Job != nil {
 		s.job = *start.Job
-	} else if start.Barriers > 0 {
-		s.job.EpochBase = start.Barriers + 1
+	} else if start.Restart {
+		s.job.EpochBase = time.Now().UnixMilli()
 	}
-	s.job.ControlTopicID, s.job.Requests = start.Control.ID, s.Requests.Next
+	s.job.ControlTopicID, s.job.RequestTopicID, s.job.Requests = start.Control.ID, s.Requests.TopicID, s.Requests.Next
+	var topicNames []string
 	for _, saved := range start.State.Tables {
-		s.add(saved.Name, saved.Captured).Table = *saved
+		if s.add(saved.Name, saved.Captured).Table = *saved; saved.Topic.Name != "" {
+			topicNames = append(topicNames, saved.Topic.Name)
+		}
+	}
+	topics, err := s.Publisher.Existing(ctx, topicNames)
+	if err != nil {
+		return err
 	}
 	if start.Restart {
-		s.restart()
-	} else if err := s.resumeAll(ctx); err != nil {
+		s.restart(start.Tables, topics)
+	} else if err := s.resumeAll(ctx, topics); err != nil {
 		return err
 	}
 	for _, name := range start.Tables {
@@ -54,33 +61,28 @@ func (s *Sequencer) restore(ctx context.Context, start Start) error {
 }
 
 // restart forgets everything that depends on the former position or topics.
-func (s *Sequencer) restart() {
+func (s *Sequencer) restart(staying []schema.Name, topics map[string]kafka.Topic) {
 	slog.Info("resyncing all tables")
-	s.batch.AddBarrier(&control.Barrier{Action: control.Restart, Answers: s.Requests.Next})
 	for _, t := range s.tables {
-		t.Phase, t.Captured, t.Format = state.Gone, s.Matches(t.Name), ""
+		if slices.Contains(staying, t.Name) || t.checkTopic(topics[t.Topic.Name]) != nil {
+			t.Format = "" // it gets no End barrier
+		}
+		t.Phase, t.Captured = state.Gone, s.Matches(t.Name)
 		s.retire(t)
 	}
+	s.batch.AddBarrier(&control.Barrier{Action: control.Restart, Answers: s.Requests.Next})
 	for xid := range s.prepared.byXID {
 		s.prepared.remove(xid)
 	}
 }
 
-func (s *Sequencer) resumeAll(ctx context.Context) error {
-	var topicNames []string
+func (s *Sequencer) resumeAll(ctx context.Context, topics map[string]kafka.Topic) error {
 	for _, t := range s.tables {
-		if t.Topic.Name != "" {
-			topicNames = append(topicNames, t.Topic.Name)
-		}
 		if t.known() {
 			if err := s.setShape(ctx, t, t.Shape); err != nil {
 				return err
 			}
 		}
-	}
-	topics, err := s.Publisher.Existing(ctx, topicNames)
-	if err != nil {
-		return err
 	}
 	s.txn.inside = s.job.Inside
 	s.resumeCascades(s.job.Cascades)

@@ -131,7 +131,7 @@ func (s *Sequencer) setShape(ctx context.Context, t *table, shape *schema.Table)
 		return err
 	}
 	codec, err := envelope.New(s.Format, s.Job, shape)
-	t.out = publish.Table{Codec: codec, Shape: shape, Topic: t.Topic}.InEpoch(t.Epoch)
+	t.out = publish.Table{Codec: codec, Shape: shape, Topic: t.Topic, MaxBytes: int(s.Publisher.Limit(t.Topic.Name))}.InEpoch(t.Epoch)
 	return err
 }
 

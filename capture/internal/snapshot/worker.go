@@ -174,7 +174,7 @@ func (w *worker) work(ctx context.Context, l *Load) error {
 func (w *worker) claim(ctx context.Context, l *Load) (from, to state.Bound, claimed bool, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	from, claimed = l.planned, !l.finished
+	from, claimed = l.planned, !l.finished && !l.cancelled()
 	if claimed && !l.out.Shape.Keyless() {
 		rows := max(min(w.settings.ChunkRows, chunkBytes*2/3/int(l.rowBytes.Load())), 1)
 		if start, counted := integerBound(l.out.Shape, from); counted && l.dense.Load() {

@@ -36,14 +36,6 @@ type State struct {
 	Prepared map[string]*Prepared
 }
 
-// NextRequest returns the offset of the next request to read.
-func (s *State) NextRequest() int64 {
-	if s.Job == nil {
-		return 0
-	}
-	return s.Job.Requests
-}
-
 // Job is the position in the source.
 type Job struct {
 	Version  int             `json:"version"`
@@ -55,7 +47,8 @@ type Job struct {
 	// Cascades lie before Position, and have no barrier yet.
 	Cascades       []*control.Cascade `json:"cascades,omitempty"`
 	ControlTopicID string             `json:"control_topic_id"`
-	// EpochBase is where a new table's epochs start. After lost state it lies above all earlier ones.
+	RequestTopicID string             `json:"request_topic_id"`
+	// EpochBase is where a new table's epochs start. After lost state it comes from the clock, and so lies above all earlier ones.
 	EpochBase int64 `json:"epoch_base,omitempty"`
 	// Requests is the offset of the next request to read.
 	Requests int64 `json:"requests,omitempty"`
