@@ -9,7 +9,7 @@ export CGO_ENABLED := 0
 # "embedded" or "kafka". Left empty, the demo uses the embedded broker and the tests use Apache Kafka.
 export BROKER
 
-.PHONY: build install test test-drift test-ptosc test-matrix lint demo bench clean
+.PHONY: build install test test-drift test-ptosc test-matrix chaos lint demo bench clean
 
 build:
 	go build -trimpath -ldflags "$(LDFLAGS)" -o bin/ ./capture ./apply
@@ -41,6 +41,12 @@ test-matrix:
 		MILLRACE_MYSQL_VERSION=$$1 MILLRACE_POSTGRES_VERSION=$$2 MILLRACE_PGBOUNCER=$$3 BROKER=$(or $(BROKER),embedded) \
 			go test -count=1 -timeout $(TEST_TIMEOUT) -run '^TestCases$$' ./integration $(ARGS) || failed="$$failed $$servers"; \
 	done; [ -z "$$failed" ] || { echo "Failed on:$$failed" >&2; exit 1; }
+
+# Random faults under a seeded workload. An odd seed runs MySQL with GTIDs.
+FAULTS ?= 500
+SEED   ?= 1
+chaos:
+	go test -count=1 -timeout $(TEST_TIMEOUT) -v -run '^TestChaos$$' ./integration -chaos.faults $(FAULTS) -chaos.seed $(SEED) $(ARGS)
 
 lint:
 	$(GOLANGCI_LINT) run ./...
