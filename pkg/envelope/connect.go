@@ -116,69 +116,7 @@ func allowed(labels []string) map[string]string {
 	return map[string]string{"allowed": strings.Join(quoted, ",")}
 }
 
-// avroSchema is an Avro type with the properties that Connect's Avro converters use.
-type avroSchema struct {
-	Type        string            `json:"type"`
-	Name        string            `json:"name,omitempty"`
-	Fields      *[]avroField      `json:"fields,omitempty"`
-	Items       json.RawMessage   `json:"items,omitempty"`
-	LogicalType string            `json:"logicalType,omitempty"`
-	Precision   json.Number       `json:"precision,omitempty"`
-	Scale       json.Number       `json:"scale,omitempty"`
-	ConnectType string            `json:"connect.type,omitempty"`
-	ConnectName string            `json:"connect.name,omitempty"`
-	Version     int               `json:"connect.version,omitempty"`
-	Parameters  map[string]string `json:"connect.parameters,omitempty"`
-}
-
-type avroField struct {
-	Name    string          `json:"name"`
-	Type    json.RawMessage `json:"type"`
-	Default json.RawMessage `json:"default,omitempty"`
-}
-
-// avroType translates a Connect schema. defined holds the records that Avro already knows by name.
-func avroType(c *connectSchema, defined map[string]bool) json.RawMessage {
-	out := avroSchema{Type: c.Type, ConnectName: c.Name, Version: c.Version, Parameters: c.Parameters}
-	switch c.Type {
-	case "int16":
-		out.Type, out.ConnectType = "int", c.Type
-	case "int32":
-		out.Type = "int"
-	case "int64":
-		out.Type = "long"
-	case "array":
-		out.Items = avroType(c.Items, defined)
-	case "struct":
-		if defined[c.Name] {
-			return mustJSON(c.Name)
-		}
-		defined[c.Name] = true
-		out.Type, out.Name, out.Fields = "record", c.Name, avroFields(c.Fields, defined)
-	}
-	if c.Name == decimalName {
-		out.LogicalType = "decimal"
-		out.Precision, out.Scale = json.Number(c.Parameters["connect.decimal.precision"]), json.Number(c.Parameters["scale"])
-	}
-	if c.Name == "" && out.ConnectType == "" {
-		return mustJSON(out.Type)
-	}
-	return mustJSON(out)
-}
-
-func avroFields(connect []connectSchema, defined map[string]bool) *[]avroField {
-	fields := make([]avroField, len(connect))
-	for i := range connect {
-		f := avroField{Name: avroName(connect[i].Field), Type: avroType(&connect[i], defined)}
-		if connect[i].Optional {
-			f.Type, f.Default = mustJSON([]json.RawMessage{mustJSON("null"), f.Type}), json.RawMessage("null")
-		}
-		fields[i] = f
-	}
-	return &fields
-}
-
-// mustJSON marshals one of this file's types, which cannot fail.
+// mustJSON marshals one of this package's schema types, which cannot fail.
 func mustJSON[T any](value T) json.RawMessage {
 	text, err := json.Marshal(value)
 	if err != nil {

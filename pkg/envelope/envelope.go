@@ -6,10 +6,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
-	"regexp"
-
-	"github.com/hamba/avro/v2"
-	"github.com/hamba/avro/v2/pkg/crc64"
 
 	"github.com/millrace-cdc/millrace/pkg/config"
 	"github.com/millrace-cdc/millrace/schema"
@@ -62,12 +58,9 @@ func (f *field) millis() bool { return f.kind == schema.KindDateTime && f.scale 
 
 // Codec encodes the rows of one table shape. It is safe for concurrent use.
 type Codec struct {
-	// KeySchema and ValueSchema are Avro schemas, empty in the JSON formats.
-	KeySchema, ValueSchema string
-
 	format      Format
 	job         string
-	name        schema.Name
+	table       *schema.Table
 	row, key    []field
 	keyPrefix   []byte
 	valuePrefix []byte
@@ -75,8 +68,8 @@ type Codec struct {
 }
 
 // New compiles a table's shape.
-func New(format Format, job string, table *schema.Table) (*Codec, error) {
-	c := &Codec{format: format, job: job, name: table.Name}
+func New(format Format, job string, table *schema.Table) *Codec {
+	c := &Codec{format: format, job: job, table: table}
 	for i := range table.Columns {
 		c.row = append(c.row, compile(table, i, i == 0))
 	}
@@ -84,18 +77,15 @@ func New(format Format, job string, table *schema.Table) (*Codec, error) {
 		c.key = append(c.key, compile(table, part.Column, i == 0))
 	}
 	key, value := connectSchemas(job, table)
-	var err error
 	switch format {
 	case Avro:
-		if c.KeySchema, c.keyPrefix, err = singleObject(key); err == nil {
-			c.ValueSchema, c.valuePrefix, err = singleObject(value)
-		}
+		c.keyPrefix, c.valuePrefix = singleObjectPrefix(key), singleObjectPrefix(value)
 	case JSON:
 		c.keyPrefix = fmt.Appendf(nil, `{"schema":%s,"payload":`, mustJSON(key))
 		c.valuePrefix = fmt.Appendf(nil, `{"schema":%s,"payload":`, mustJSON(value))
 		c.suffix = "}"
 	}
-	return c, err
+	return c
 }
 
 func compile(table *schema.Table, i int, first bool) field {
@@ -108,21 +98,6 @@ func compile(table *schema.Table, i int, first bool) field {
 		column: i, kind: column.Kind(), optional: table.Optional(i), point: column.Type == schema.Point,
 		scale: column.Scale, label: append(schema.AppendJSONString(label, []byte(column.Name)), ':'),
 	}
-}
-
-// decimalProperties matches what the library keeps in a canonical form, and Avro's specification strips.
-var decimalProperties = regexp.MustCompile(`\{"type":"bytes","logicalType":"decimal"[^}]*\}`)
-
-// singleObject returns an Avro schema and the marker and fingerprint that start each record.
-func singleObject(connect *connectSchema) (string, []byte, error) {
-	text := string(mustJSON(avroType(connect, map[string]bool{})))
-	parsed, err := avro.ParseWithCache(text, "", &avro.SchemaCache{})
-	if err != nil {
-		return "", nil, fmt.Errorf("build Avro schema: %w", err)
-	}
-	canonical := decimalProperties.ReplaceAllString(parsed.String(), `"bytes"`)
-	fingerprint := crc64.SumWithByteOrder([]byte(canonical), crc64.LittleEndian)
-	return text, append([]byte{0xC3, 0x01}, fingerprint[:]...), nil
 }
 
 // AppendKey appends a row's key. The table must have one.

@@ -75,10 +75,7 @@ func randomRow(random *rand.Rand, t *schema.Table) schema.Row {
 
 func stamped(t testing.TB, format Format) (*Codec, *Stamp) {
 	t.Helper()
-	codec, err := New(format, "my-job", everyKind())
-	if err != nil {
-		t.Fatal(err)
-	}
+	codec := New(format, "my-job", everyKind())
 	stamp := &Stamp{}
 	codec.Stamp(stamp, &Source{CommitMicros: 1e15, NowMicros: 1e15, GTID: []byte("u:1"), File: "binlog.000001", Pos: 4, Thread: 9})
 	return codec, stamp
@@ -108,7 +105,8 @@ func TestEnvelopesReadBackAndSuitOtherReaders(t *testing.T) {
 			}
 			if format == Avro {
 				var parsed avro.Schema
-				if parsed, err = avro.ParseWithCache(codec.ValueSchema, "", &avro.SchemaCache{}); err == nil {
+				_, text := codec.AvroSchemas()
+				if parsed, err = avro.ParseWithCache(text, "", &avro.SchemaCache{}); err == nil {
 					err = avro.Unmarshal(parsed, value[10:], &whole)
 				}
 			} else {

@@ -75,10 +75,7 @@ func BenchmarkSets(b *testing.B) {
 	shape := &schema.Table{Name: schema.Name{DB: "d", Table: "t"}, Key: []schema.KeyPart{{}}, Columns: []schema.Column{
 		{Name: "id", Type: schema.BigInt}, {Name: "note", Type: schema.Text}, {Name: "price", Type: schema.Decimal, Length: 10, Scale: 2}, {Name: "at", Type: schema.Timestamp},
 	}}
-	codec, err := envelope.New(envelope.Avro, "job", shape)
-	if err != nil {
-		b.Fatal(err)
-	}
+	codec := envelope.New(envelope.Avro, "job", shape)
 	var records []*kgo.Record
 	for id := range int64(rows) {
 		row := schema.Row{{Int: id}, {Bytes: []byte("some text")}, {Bytes: []byte{1, 2}}, {Int: 1e15}}

@@ -76,14 +76,10 @@ func (t *Target) compile(epoch int64, text string, known *Table) (*Table, error)
 		return &Table{epoch, known.plan}, nil
 	}
 	p := &plan{text: text}
-	err := control.Unmarshal([]byte(text), version, &p.record)
-	if err == nil {
-		p.sinks = p.relations()
-		p.Codec, err = envelope.New(p.Format, t.Job, p.Shape)
-	}
-	if err != nil {
+	if err := control.Unmarshal([]byte(text), version, &p.record); err != nil {
 		return nil, fmt.Errorf("a row of %s cannot be read: %w", t.own("tables"), err)
 	}
+	p.sinks, p.Codec = p.relations(), envelope.New(p.Format, t.Job, p.Shape)
 	return &Table{epoch, p}, nil
 }
 

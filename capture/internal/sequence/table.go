@@ -130,9 +130,9 @@ func (s *Sequencer) setShape(ctx context.Context, t *table, shape *schema.Table)
 	if err != nil || !t.Captured {
 		return err
 	}
-	codec, err := envelope.New(s.Format, s.Job, shape)
+	codec := envelope.New(s.Format, s.Job, shape)
 	t.out = publish.Table{Codec: codec, Shape: shape, Topic: t.Topic, MaxBytes: int(s.Publisher.Limit(t.Topic.Name))}.InEpoch(t.Epoch)
-	return err
+	return nil
 }
 
 // barrier starts a table's next epoch.
@@ -140,10 +140,8 @@ func (s *Sequencer) barrier(t *table, b *control.Barrier) {
 	s.releaseCascadesOf(t)
 	if !t.announced {
 		t.announced, t.Format = true, s.Format
-		b.Layout = &control.Layout{
-			Topic: t.Topic.Name, TopicID: t.Topic.ID, Format: s.Format, Shape: t.Shape,
-			KeySchema: t.out.Codec.KeySchema, ValueSchema: t.out.Codec.ValueSchema,
-		}
+		b.Layout = &control.Layout{Topic: t.Topic.Name, TopicID: t.Topic.ID, Format: s.Format, Shape: t.Shape}
+		b.KeySchema, b.ValueSchema = t.out.Codec.AvroSchemas()
 	}
 	b.Epochs = []control.Epoch{s.nextEpoch(t)}
 	s.batch.AddBarrier(b)

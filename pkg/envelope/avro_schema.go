@@ -1,0 +1,113 @@
+package envelope
+
+import (
+	"cmp"
+	"encoding/json"
+
+	"github.com/hamba/avro/v2/pkg/crc64"
+)
+
+// AvroSchemas returns the schemas of keys and values. They are empty in the JSON formats.
+func (c *Codec) AvroSchemas() (key, value string) {
+	if c.format != Avro {
+		return "", ""
+	}
+	keyType, valueType := connectSchemas(c.job, c.table)
+	return string(avroType(keyType, map[string]bool{})), string(avroType(valueType, map[string]bool{}))
+}
+
+var avroTypeNames = map[string]string{"int16": "int", "int32": "int", "int64": "long", "struct": "record"}
+
+func avroTypeName(connect string) string { return cmp.Or(avroTypeNames[connect], connect) }
+
+// singleObjectPrefix returns the marker and fingerprint that start each record.
+func singleObjectPrefix(c *connectSchema) []byte {
+	fingerprint := crc64.SumWithByteOrder(appendCanonical(nil, c, map[string]bool{}), crc64.LittleEndian)
+	return append([]byte{0xC3, 0x01}, fingerprint[:]...)
+}
+
+// appendCanonical appends Avro's Parsing Canonical Form. The library's keeps logical
+// types, against the specification, and its parser would be most of a start with many tables.
+func appendCanonical(dst []byte, c *connectSchema, defined map[string]bool) []byte {
+	switch {
+	case c.Type == "array":
+		return append(appendCanonical(append(dst, `{"type":"array","items":`...), c.Items, defined), '}')
+	case c.Type != "struct":
+		return append(dst, `"`+avroTypeName(c.Type)+`"`...)
+	case defined[c.Name]:
+		return append(dst, `"`+c.Name+`"`...)
+	}
+	defined[c.Name] = true
+	dst = append(dst, `{"name":"`+c.Name+`","type":"record","fields":[`...)
+	for i := range c.Fields {
+		f := &c.Fields[i]
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		if dst = append(dst, `{"name":"`+avroName(f.Field)+`","type":`...); f.Optional {
+			dst = append(appendCanonical(append(dst, `["null",`...), f, defined), ']')
+		} else {
+			dst = appendCanonical(dst, f, defined)
+		}
+		dst = append(dst, '}')
+	}
+	return append(dst, "]}"...)
+}
+
+// avroSchema is an Avro type with the properties that Connect's Avro converters use.
+type avroSchema struct {
+	Type        string            `json:"type"`
+	Name        string            `json:"name,omitempty"`
+	Fields      *[]avroField      `json:"fields,omitempty"`
+	Items       json.RawMessage   `json:"items,omitempty"`
+	LogicalType string            `json:"logicalType,omitempty"`
+	Precision   json.Number       `json:"precision,omitempty"`
+	Scale       json.Number       `json:"scale,omitempty"`
+	ConnectType string            `json:"connect.type,omitempty"`
+	ConnectName string            `json:"connect.name,omitempty"`
+	Version     int               `json:"connect.version,omitempty"`
+	Parameters  map[string]string `json:"connect.parameters,omitempty"`
+}
+
+type avroField struct {
+	Name    string          `json:"name"`
+	Type    json.RawMessage `json:"type"`
+	Default json.RawMessage `json:"default,omitempty"`
+}
+
+// avroType translates a Connect schema. defined holds the records that Avro already knows by name.
+func avroType(c *connectSchema, defined map[string]bool) json.RawMessage {
+	out := avroSchema{Type: avroTypeName(c.Type), ConnectName: c.Name, Version: c.Version, Parameters: c.Parameters}
+	switch c.Type {
+	case "int16":
+		out.ConnectType = c.Type
+	case "array":
+		out.Items = avroType(c.Items, defined)
+	case "struct":
+		if defined[c.Name] {
+			return mustJSON(c.Name)
+		}
+		defined[c.Name] = true
+		out.Name, out.Fields = c.Name, avroFields(c.Fields, defined)
+	}
+	if c.Name == decimalName {
+		out.LogicalType = "decimal"
+		out.Precision, out.Scale = json.Number(c.Parameters["connect.decimal.precision"]), json.Number(c.Parameters["scale"])
+	}
+	if c.Name == "" && out.ConnectType == "" {
+		return mustJSON(out.Type)
+	}
+	return mustJSON(out)
+}
+
+func avroFields(connect []connectSchema, defined map[string]bool) *[]avroField {
+	fields := make([]avroField, len(connect))
+	for i := range connect {
+		f := avroField{Name: avroName(connect[i].Field), Type: avroType(&connect[i], defined)}
+		if connect[i].Optional {
+			f.Type, f.Default = mustJSON([]json.RawMessage{mustJSON("null"), f.Type}), json.RawMessage("null")
+		}
+		fields[i] = f
+	}
+	return &fields
+}
