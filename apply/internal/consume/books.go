@@ -30,10 +30,12 @@ func (m *Member) keepBooks(ctx context.Context) error {
 		ctx, cancel := context.WithTimeout(ctx, catalogTimeout)
 		var err error
 		m.catalogMu.Lock()
-		if done > saved {
-			saved, err = done, m.catalog.SaveControlOffset(ctx, done)
+		auditing := round%auditEvery == 0
+		if done > saved || auditing {
+			topics, epochs := m.epochs()
+			saved, err = done, m.catalog.SaveControlOffset(ctx, done, topics, epochs)
 		}
-		if err == nil && round%auditEvery == 0 {
+		if err == nil && auditing {
 			err = m.audit(ctx)
 		}
 		m.catalogMu.Unlock()
@@ -62,6 +64,17 @@ func (m *Member) takeStock() (done int64) {
 	m.Counters.Lag.Store(lag)
 	m.Counters.Partitions.Store(int64(len(m.partitions)))
 	return done
+}
+
+func (m *Member) epochs() (topics []string, epochs []int64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for topic, t := range m.tables {
+		if t.Table != nil {
+			topics, epochs = append(topics, topic), append(epochs, t.Epoch)
+		}
+	}
+	return topics, epochs
 }
 
 // audit notices a target that was restored while the source is quiet, and frees this member from a frozen one.

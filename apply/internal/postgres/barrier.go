@@ -23,9 +23,6 @@ const barrierSettings = "SET LOCAL lock_timeout = '2s'; SET LOCAL statement_time
 // It returns the barrier's tables as they are afterwards, or nil if it must be
 // tried again. offset is the barrier's in the control topic. known holds those tables as the caller last saw them, if it did.
 func (c *Conn) Run(ctx context.Context, b *control.Barrier, offset int64, known []*Table) ([]*Table, error) {
-	if err := c.trimPrepared(ctx); err != nil {
-		return nil, err
-	}
 	tables := make([]*Table, len(b.Epochs))
 	err := c.transact(ctx, func() (err error) {
 		if err := c.exec(ctx, barrierSettings); err != nil {
@@ -42,7 +39,8 @@ func (c *Conn) Run(ctx context.Context, b *control.Barrier, offset int64, known 
 			} else if err != nil {
 				return err
 			}
-			if tables[i] != nil && offset < tables[i].AdriftUntil {
+			restored := known[i] != nil && (tables[i] == nil || tables[i].Epoch < known[i].Epoch)
+			if restored || tables[i] != nil && offset < tables[i].AdriftUntil {
 				return ErrMoved
 			}
 		}

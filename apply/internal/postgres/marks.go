@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
@@ -78,8 +77,8 @@ func (c *Conn) queueMoves(ctx context.Context, parts []Part) error {
 			WHERE m.consumer_group = $1 AND m.topic = s.topic AND m.partition = s.partition AND m.next_offset = s.was AND m.epoch >= s.epoch RETURNING 1)
 			SELECT 1 / (count(*) = cardinality($2::text[]))::integer FROM moved`
 	}
-	return errors.Join(
-		c.queue(ctx, "BEGIN ISOLATION LEVEL READ COMMITTED", nil, nil),
-		c.queue(ctx, c.settingsSQL, nil, nil),
-		c.queue(ctx, c.moveSQL, slices.Concat([][]byte{[]byte(c.Group)}, moves.parameters()), binaryFormat))
+	c.queue("BEGIN ISOLATION LEVEL READ COMMITTED", nil)
+	c.queue(c.settingsSQL, nil)
+	c.queue(c.moveSQL, slices.Concat([][]byte{[]byte(c.Group)}, moves.parameters()))
+	return nil
 }

@@ -200,10 +200,13 @@ type storedTable struct {
 	Record string
 }
 
-// SaveControlOffset notes that every barrier below an offset has run, unless the group has skipped since Resume.
-func (c *Conn) SaveControlOffset(ctx context.Context, offset int64) error {
+// SaveControlOffset notes that every barrier below an offset has run, which left the topics in
+// these epochs at least. If not, the database was restored, or the group has skipped since Resume.
+func (c *Conn) SaveControlOffset(ctx context.Context, offset int64, topics []string, epochs []int64) error {
 	saved, err := c.db.Exec(ctx, "UPDATE "+c.own("jobs")+` SET control_offset = greatest(control_offset, $2)
-		WHERE consumer_group = $1 AND control_topic_id = $3 AND skipped_to = $4`, c.Group, offset, c.controlTopicID, c.skippedTo)
+		WHERE consumer_group = $1 AND control_topic_id = $3 AND skipped_to = $4 AND NOT EXISTS (SELECT FROM unnest($5::text[], $6::bigint[]) k (topic, epoch)
+			WHERE NOT EXISTS (SELECT FROM `+c.own("tables")+` t WHERE t.consumer_group = $1 AND t.topic = k.topic AND t.epoch >= k.epoch))`,
+		c.Group, offset, c.controlTopicID, c.skippedTo, topics, epochs)
 	if err == nil && saved.RowsAffected() == 0 {
 		return ErrMoved
 	}

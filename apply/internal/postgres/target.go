@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -55,8 +54,6 @@ type Target struct {
 type Conn struct {
 	*Target
 	db *pgx.Conn
-	// prepared names the statements of the write path, by their text.
-	prepared map[string]string
 	// controlTopicID and skippedTo are the group's, as Resume found them.
 	controlTopicID string
 	skippedTo      int64
@@ -81,7 +78,7 @@ func (t *Target) Connect(ctx context.Context) (*Conn, error) {
 		settings.RuntimeParams["application_name"] = "millrace"
 	}
 	settings.RuntimeParams["client_encoding"] = "UTF8"
-	settings.DefaultQueryExecMode = pgx.QueryExecModeExec // DDL would leave cached statements stale
+	settings.DefaultQueryExecMode = pgx.QueryExecModeExec // named statements break behind a pooler, and go stale with DDL
 	db, err := pgx.ConnectConfig(ctx, settings)
 	if err != nil {
 		if server, ok := errors.AsType[*pgconn.PgError](err); ok && !service.IsPassing(classify(server)) {
@@ -92,7 +89,7 @@ func (t *Target) Connect(ctx context.Context) (*Conn, error) {
 		}
 		return nil, fmt.Errorf("connect to PostgreSQL: %w", service.Passing(err))
 	}
-	c := &Conn{Target: t, db: db, prepared: map[string]string{}}
+	c := &Conn{Target: t, db: db}
 	version := db.PgConn().ParameterStatus("server_version")
 	var major int
 	if _, err := fmt.Sscanf(version, "%d", &major); err == nil && major < minimumVersion {
@@ -160,28 +157,4 @@ func (c *Conn) transact(ctx context.Context, do func() error) error {
 		return err
 	}
 	return classify(tx.Commit(ctx))
-}
-
-// maxPrepared bounds what a connection's statements cost the server.
-const maxPrepared = 2000
-
-// prepare returns the name of a prepared statement.
-func (c *Conn) prepare(ctx context.Context, sql string) (string, error) {
-	name, known := c.prepared[sql]
-	if !known {
-		name = "millrace_" + strconv.Itoa(len(c.prepared))
-		if _, err := c.db.PgConn().Prepare(ctx, name, sql, nil); err != nil {
-			return "", classify(err)
-		}
-		c.prepared[sql] = name
-	}
-	return name, nil
-}
-
-func (c *Conn) trimPrepared(ctx context.Context) error {
-	if len(c.prepared) < maxPrepared {
-		return nil
-	}
-	clear(c.prepared)
-	return c.exec(ctx, "DEALLOCATE ALL")
 }

@@ -62,9 +62,6 @@ var binaryFormat = []int16{pgtype.BinaryFormatCode}
 
 // Write writes parts and moves their marks, in one transaction.
 func (c *Conn) Write(ctx context.Context, parts []Part) error {
-	if err := c.trimPrepared(ctx); err != nil {
-		return err
-	}
 	err := c.attempt(ctx, parts, true, "COMMIT")
 	if sqlState(err) == uniqueViolation {
 		for _, part := range parts {
@@ -137,19 +134,14 @@ func (c *Conn) attempt(ctx context.Context, parts []Part, mayCopy bool, end stri
 		}
 	}
 	for statement := range strings.SplitSeq(end, "; ") {
-		if err := c.queue(ctx, statement, nil, nil); err != nil {
-			return err
-		}
+		c.queue(statement, nil)
 	}
 	return c.send(ctx)
 }
 
-func (c *Conn) queue(ctx context.Context, sql string, parameters [][]byte, formats []int16) error {
-	name, err := c.prepare(ctx, sql)
-	if err == nil {
-		c.queued.ExecPrepared(name, parameters, formats, nil)
-	}
-	return err
+// queue adds a statement to the next round trip. Its parameters are binary.
+func (c *Conn) queue(sql string, parameters [][]byte) {
+	c.queued.ExecParams(sql, parameters, nil, binaryFormat, nil)
 }
 
 // send runs the queued statements. They stop at the first error, so a COMMIT among them never hides one.
@@ -169,8 +161,8 @@ func (c *Conn) send(ctx context.Context) error {
 	return classify(err)
 }
 
-// byIndex has the transaction's statements find each row through an index, with
-// plans that are made once. Statistics lag far behind a table that is being loaded.
+// byIndex has the transaction's statements find each row through an index,
+// whatever their parameters. Statistics lag far behind a table that is being loaded.
 const byIndex = `set_config('plan_cache_mode', 'force_generic_plan', true), set_config('jit', 'off', true),
 	set_config('enable_seqscan', 'off', true), set_config('enable_hashjoin', 'off', true),
 	set_config('enable_mergejoin', 'off', true), set_config('enable_material', 'off', true), set_config('enable_memoize', 'off', true)`
@@ -191,9 +183,7 @@ func (c *Conn) writeTo(ctx context.Context, r *relation, part Part, copying bool
 			}
 			c.deadline.Reset(writeTimeout)
 		}
-		if err := c.queue(ctx, r.remove, s.removed.parameters(), binaryFormat); err != nil {
-			return err
-		}
+		c.queue(r.remove, s.removed.parameters())
 	}
 	if s.copied >= copyRows {
 		if fits, err := c.sendAndCheckTypes(ctx, r); err != nil {
@@ -206,7 +196,7 @@ func (c *Conn) writeTo(ctx context.Context, r *relation, part Part, copying bool
 		}
 	}
 	if s.mergeCopied(); s.written.rows > 0 {
-		return c.queue(ctx, r.upsert, s.written.parameters(), binaryFormat)
+		c.queue(r.upsert, s.written.parameters())
 	}
 	return nil
 }

@@ -224,7 +224,7 @@ func (p *Publisher) learnEnds(ctx context.Context, barriers []placed) error {
 	}
 	listed, err := settled(ctx, func() (kadm.ListedOffsets, error) {
 		listed, err := kadm.NewClient(p.client).ListEndOffsets(ctx, unknown...)
-		return listed, errors.Join(err, listed.Error())
+		return listed, kafka.Classify(errors.Join(err, listed.Error()))
 	})
 	for topic, partitions := range listed {
 		p.ends[topic] = make([]int64, len(partitions))

@@ -19,6 +19,7 @@ import (
 	"github.com/millrace-cdc/millrace/pkg/control"
 	"github.com/millrace-cdc/millrace/pkg/envelope"
 	"github.com/millrace-cdc/millrace/pkg/kafka"
+	"github.com/millrace-cdc/millrace/pkg/service"
 	"github.com/millrace-cdc/millrace/schema"
 )
 
@@ -178,5 +179,11 @@ func (p *Publisher) Limit(topic string) int32 {
 func settled[T any](ctx context.Context, ask func() (T, error)) (T, error) {
 	pauses := backoff.NewExponentialBackOff()
 	pauses.InitialInterval, pauses.MaxInterval = 10*time.Millisecond, 500*time.Millisecond
-	return backoff.Retry(ctx, ask, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(20*time.Second))
+	return backoff.Retry(ctx, func() (T, error) {
+		answer, err := ask()
+		if err != nil && !service.IsPassing(err) {
+			err = backoff.Permanent(err)
+		}
+		return answer, err
+	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(20*time.Second))
 }
