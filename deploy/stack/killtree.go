@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
@@ -33,8 +34,14 @@ func killTree(p *Process) {
 }
 
 func children(parent int) []int {
-	list, err := os.ReadFile(fmt.Sprintf("/proc/%d/task/%[1]d/children", parent))
-	if err != nil {
+	// Linux lists a child under the thread that started it.
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", parent)) // fails only on a bad pattern
+	var list []byte
+	for _, path := range threads {
+		own, _ := os.ReadFile(path) // the thread may have ended
+		list = append(list, own...)
+	}
+	if len(threads) == 0 {
 		list, _ = exec.Command("pgrep", "-P", strconv.Itoa(parent)).Output() // fails when there are none
 	}
 	var pids []int
