@@ -6,14 +6,36 @@ import (
 	"hash/crc32"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
 
 // sqlCase is a file of testdata/cases.
 type sqlCase struct {
+	needs         version // the oldest MySQL that can run it
 	before, after []string
 	expectations  []expectation
+}
+
+// version is a major and a minor number.
+type version [2]int
+
+func parseVersion(text string) (v version, err error) {
+	if _, err := fmt.Sscanf(text, "%d.%d", &v[0], &v[1]); err != nil {
+		return v, fmt.Errorf("version %q: %w", text, err)
+	}
+	return v, nil
+}
+
+func (s *source) version(t *testing.T) version {
+	t.Helper()
+	conn, err := s.Connect("")
+	must(t, err)
+	defer conn.Close()
+	v, err := parseVersion(conn.GetServerVersion())
+	must(t, err)
+	return v
 }
 
 type expectation struct {
@@ -28,6 +50,7 @@ func TestCases(t *testing.T) {
 	if len(paths) == 0 {
 		t.Fatal("no cases found")
 	}
+	server := plain.version(t)
 	for _, path := range paths {
 		name := strings.TrimSuffix(filepath.Base(path), ".sql")
 		text, err := os.ReadFile(path)
@@ -35,6 +58,10 @@ func TestCases(t *testing.T) {
 		c, err := parseCase(string(text))
 		if err != nil {
 			t.Fatalf("%s: %v", path, err)
+		}
+		if slices.Compare(server[:], c.needs[:]) < 0 {
+			t.Logf("%s is for MySQL %d.%d and later", name, c.needs[0], c.needs[1])
+			continue
 		}
 		for i, s := range sources {
 			// The format follows from the name, so that a new case does not move the others to another.
@@ -82,12 +109,18 @@ func (c sqlCase) check(j *job) error {
 }
 
 func parseCase(text string) (sqlCase, error) {
+	const needsMySQL = "-- @needs mysql "
 	var c sqlCase
 	var section string
 	for i, line := range strings.Split(text, "\n") {
 		switch {
 		case line == "-- @before", line == "-- @after", line == "-- @expect":
 			section = strings.TrimPrefix(line, "-- @")
+		case section == "" && strings.HasPrefix(line, needsMySQL):
+			var err error
+			if c.needs, err = parseVersion(strings.TrimPrefix(line, needsMySQL)); err != nil {
+				return c, fmt.Errorf("line %d: %w", i+1, err)
+			}
 		case section == "expect" && strings.HasPrefix(line, "-- ? "):
 			c.expectations = append(c.expectations, expectation{query: strings.TrimPrefix(line, "-- ? ")})
 		case len(c.expectations) > 0 && strings.HasPrefix(line, "-- = "):

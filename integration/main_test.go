@@ -86,6 +86,7 @@ func buildAndStart(ctx context.Context) error {
 	g.Go(func() (err error) {
 		plain.MySQL, err = stack.StartMySQL(ctx, stack.MySQLOptions{Flags: []string{
 			"--binlog-row-metadata=MINIMAL", "--innodb-buffer-pool-size=512M",
+			"--gtid-mode=OFF", "--enforce-gtid-consistency=OFF", // MySQL 9.6 has them on by default
 		}})
 		return err
 	})

@@ -37,8 +37,8 @@ type MySQLOptions struct {
 	Authority *Authority
 }
 
-// MySQL is a running server with stock settings: durable commits, a row binlog and no GTIDs. Its administrator is
-// root, with an empty password.
+// MySQL is a running server with stock settings: durable commits, a row binlog and, in 8.x, no GTIDs. Its
+// administrator is root, with an empty password.
 type MySQL struct {
 	*server
 	Addr           string

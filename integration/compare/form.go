@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -60,9 +61,22 @@ func formOf(dataType string, precision int64) (form, error) {
 	case "binary", "varbinary", "tinyblob", "blob", "mediumblob", "longblob",
 		"geometry", "point", "linestring", "polygon", "multipoint", "multilinestring", "multipolygon", "geomcollection":
 		return form{sourceSQL: "%s", targetSQL: "%s::bytea"}, nil
+	case "vector":
+		return form{
+			sourceSQL: "CAST(%s AS BINARY)", fromSource: swapFloats,
+			targetSQL: "(SELECT string_agg(float4send(f), '' ORDER BY n) FROM unnest(%s) WITH ORDINALITY AS u (f, n))",
+		}, nil
 	default:
 		return form{}, fmt.Errorf("no comparison for type %s", dataType)
 	}
+}
+
+// swapFloats turns MySQL's little-endian floats into PostgreSQL's big-endian ones.
+func swapFloats(value []byte, _ bool) ([]byte, error) {
+	for float := range slices.Chunk(value, 4) {
+		slices.Reverse(float)
+	}
+	return value, nil
 }
 
 func appendFloat(buf []byte, f float64) []byte {

@@ -1,4 +1,5 @@
 -- Transactions with tagged GTIDs arrive, between untagged ones
+-- @needs mysql 8.3
 -- @before
 CREATE TABLE marks (id INT PRIMARY KEY, n INT);
 INSERT INTO marks VALUES (1, 10);
