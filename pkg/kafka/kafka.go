@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -78,6 +80,9 @@ func Classify(err error) error {
 	if untrusted := config.Untrusted(err, "kafka.tls.ca_file and server_name"); untrusted != nil {
 		return untrusted
 	}
+	if alert, ok := errors.AsType[*net.OpError](err); ok && alert.Op == "remote error" && strings.Contains(alert.Error(), "certificate") {
+		return fmt.Errorf("the broker wants a client certificate that it trusts; check kafka.tls.cert_file: %s", alert.Error())
+	}
 	code, _ := errors.AsType[*kerr.Error](err)
 	switch cure, lasts := lasting[code]; {
 	case !lasts:
@@ -96,6 +101,15 @@ type Topic struct {
 	Partitions int32  `json:"partitions"`
 }
 
+// Some names a few topics for a message. Kafka refuses a request as a whole, without saying for which.
+func Some(names []string) string {
+	const shown = 5
+	if len(names) > shown {
+		return fmt.Sprintf("%s and %d more topics", strings.Join(names[:shown], ", "), len(names)-shown)
+	}
+	return strings.Join(names, ", ")
+}
+
 // Topics returns those of the named topics that exist.
 func Topics(ctx context.Context, client *kgo.Client, names ...string) (map[string]Topic, error) {
 	found := map[string]Topic{}
@@ -104,7 +118,7 @@ func Topics(ctx context.Context, client *kgo.Client, names ...string) (map[strin
 	}
 	details, err := kadm.NewClient(client).ListTopics(ctx, names...)
 	if err != nil {
-		return nil, fmt.Errorf("list topics: %w", Classify(err))
+		return nil, fmt.Errorf("look up %s: %w", Some(names), Classify(err))
 	}
 	for name, detail := range details {
 		switch {

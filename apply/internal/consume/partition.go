@@ -1,6 +1,7 @@
 package consume
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -152,7 +153,7 @@ func (m *Member) poll(ctx context.Context, briefly bool) error {
 		case lost, errors.Is(failed.Err, kerr.OffsetOutOfRange):
 			return fmt.Errorf("%w: partition %d of %s does not have the offset that comes next", control.ErrGap, failed.Partition, failed.Topic)
 		default:
-			return fmt.Errorf("read from Kafka: %w", kafka.Classify(failed.Err))
+			return fmt.Errorf("read %s: %w", cmp.Or(failed.Topic, "as the group "+m.Target.Group), kafka.Classify(failed.Err))
 		}
 	}
 	m.mu.Lock()

@@ -84,7 +84,7 @@ func (p *Publisher) create(ctx context.Context, partitions int32, settings topic
 	}
 	created, err := admin.CreateTopics(ctx, partitions, int16(replicas), configs, names...)
 	if err != nil {
-		return nil, fmt.Errorf("create topics: %w", kafka.Classify(err))
+		return nil, fmt.Errorf("create %s: %w", kafka.Some(names), kafka.Classify(err))
 	}
 	for name, result := range created {
 		switch {
@@ -155,7 +155,7 @@ func (p *Publisher) Existing(ctx context.Context, names []string) (map[string]ka
 	}
 	described, err := kadm.NewClient(p.client).DescribeTopicConfigs(ctx, slices.Collect(maps.Keys(found))...)
 	if err != nil {
-		return nil, fmt.Errorf("read the topics' settings: %w", kafka.Classify(err))
+		return nil, fmt.Errorf("read the settings of %s: %w", kafka.Some(names), kafka.Classify(err))
 	}
 	for _, topic := range described {
 		for _, setting := range topic.Configs {
