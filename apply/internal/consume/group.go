@@ -2,7 +2,9 @@ package consume
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -27,20 +29,23 @@ const (
 	fetchBytes = 2 << 20
 )
 
+// A client id is the host's prefix, the process id, and a part that tells containers with equal ones apart.
+var (
+	hostname, _ = os.Hostname() // without one, eviction only errs more often
+	hostPrefix  = "millrace-apply/" + hostname + "/"
+	clientID    = hostPrefix + strconv.Itoa(os.Getpid()) + "/" + rand.Text()[:8]
+)
+
 // join enters the group, subscribed to the tables that the target has.
 func (m *Member) join(ctx context.Context) (err error) {
-	host, _ := os.Hostname() // without one, no member is evicted early
-	clientPrefix := "millrace-apply/" + host + "/"
-	if m.First { // two members that mistake each other for dead must not go on in turn
-		m.evictDead(ctx, clientPrefix)
-	}
+	m.evictDead(ctx)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	clientCtx, endClient := context.WithCancel(context.WithoutCancel(ctx))
 	m.endClient = endClient
 	m.client, err = kafka.Connect(ctx, m.Kafka,
 		kgo.WithContext(clientCtx),
-		kgo.ClientID(clientPrefix+strconv.Itoa(os.Getpid())),
+		kgo.ClientID(clientID),
 		kgo.ConsumerGroup(m.Target.Group),
 		kgo.ConsumeTopics(slices.DeleteFunc(slices.Collect(maps.Keys(m.tables)), func(topic string) bool { return !m.tables[topic].subscribed() })...),
 		kgo.SessionTimeout(sessionTimeout),
@@ -60,21 +65,28 @@ func (m *Member) join(ctx context.Context) (err error) {
 	return err
 }
 
-// evictDead removes the members that died on this host, for whom the group would wait
-// until their sessions time out. A mistake only makes a live member join again.
-func (m *Member) evictDead(ctx context.Context, clientPrefix string) {
+// evictDead removes this process's earlier members, and those that died on this host, for whom the group
+// would wait until their sessions time out. A mistake only makes a live member join again.
+func (m *Member) evictDead(ctx context.Context) {
 	groups, _ := kadm.NewClient(m.admin).DescribeGroups(ctx, m.Target.Group) // on failure, the timeout does the job
 	request := kmsg.NewPtrLeaveGroupRequest()
 	request.Group = m.Target.Group
 	for _, member := range groups[m.Target.Group].Members {
-		text, local := strings.CutPrefix(member.ClientID, clientPrefix)
-		if pid, err := strconv.Atoi(text); local && err == nil && (pid == os.Getpid() || errors.Is(syscall.Kill(pid, 0), syscall.ESRCH)) {
+		// Only a first run judges others, so two that mistake each other for dead do not go on in turn.
+		if member.ClientID == clientID || m.First && diedHere(member.ClientID) {
 			request.Members = append(request.Members, kmsg.LeaveGroupRequestMember{MemberID: member.MemberID})
 		}
 	}
 	if len(request.Members) > 0 {
 		_, _ = request.RequestWith(ctx, m.admin)
 	}
+}
+
+func diedHere(client string) bool {
+	var pid int
+	rest, local := strings.CutPrefix(client, hostPrefix)
+	_, err := fmt.Sscanf(rest, "%d/", &pid)
+	return local && err == nil && (pid == os.Getpid() || errors.Is(syscall.Kill(pid, 0), syscall.ESRCH))
 }
 
 // leave commits the offsets and hands the partitions over.
