@@ -49,6 +49,7 @@ func (m *Member) join(ctx context.Context) (err error) {
 		kgo.ConsumerGroup(m.Target.Group),
 		kgo.ConsumeTopics(slices.DeleteFunc(slices.Collect(maps.Keys(m.tables)), func(topic string) bool { return !m.tables[topic].subscribed() })...),
 		kgo.SessionTimeout(sessionTimeout),
+		kgo.RebalanceTimeout(sessionTimeout), // the marks make it safe to go on without a slow member
 		kgo.HeartbeatInterval(500*time.Millisecond),
 		kgo.BlockRebalanceOnPoll(),
 		kgo.AdjustFetchOffsetsFn(m.assigned),
