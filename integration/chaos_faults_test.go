@@ -89,8 +89,7 @@ func (c *chaos) after(span time.Duration, end func()) {
 
 // silenceAll is a firewall that has forgotten its connections: no end hears of it, and new connections work.
 func (c *chaos) silenceAll() bool {
-	before := c.marks
-	if c.observe(); c.marks == before || len(c.outages) > 0 {
+	if moved, _ := c.lookAtTarget(); !moved || len(c.outages) > 0 {
 		return false
 	}
 	for _, w := range slices.Concat(c.toMySQL.working(), c.toKafka.working(), c.toPostgres.working()) {

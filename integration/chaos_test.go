@@ -182,21 +182,27 @@ func (c *chaos) between(least, most time.Duration) time.Duration {
 
 // observe keeps the figures that show whether the faults hit a pipeline at work.
 func (c *chaos) observe() {
-	if c.outages["PostgreSQL"] != nil {
-		return
-	}
-	rows, err := c.targetRows(`SELECT sum(next_offset), EXISTS (SELECT FROM pg_tables WHERE schemaname = 'public'
-		AND tablename !~ '^(st_|millrace_(jobs|tables|marks)$)') FROM millrace_marks`)
-	if err != nil { // apply has yet to create its tables
-		return
-	}
-	marks, copying, _ := strings.Cut(rows[0], "|")
-	if marks != c.marks {
+	moved, resyncing := c.lookAtTarget()
+	if moved {
 		c.flowing++
 	}
-	if c.marks = marks; copying == "t" {
+	if resyncing {
 		c.resyncing++
 	}
+}
+
+// lookAtTarget reports whether the marks have moved since the last look, and whether a resync's copy exists.
+func (c *chaos) lookAtTarget() (moved, resyncing bool) {
+	if c.outages["PostgreSQL"] != nil {
+		return false, false
+	}
+	rows, err := c.targetRows("SELECT sum(next_offset), EXISTS (SELECT FROM pg_tables WHERE tablename ~ '^millrace_stage_') FROM millrace_marks")
+	if err != nil { // apply has yet to create its tables
+		return false, false
+	}
+	marks, copying, _ := strings.Cut(rows[0], "|")
+	moved, c.marks = marks != c.marks, marks
+	return moved, copying == "t"
 }
 
 // recoverAndCompare lets the faults run out. The services must then catch up with no help.
