@@ -5,12 +5,10 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/millrace-cdc/millrace/pkg/config"
 	"github.com/millrace-cdc/millrace/pkg/service"
 )
 
 func main() {
-	var path string
 	settings := defaultConfig()
 	root := &cobra.Command{
 		Use:   "apply --config FILE",
@@ -21,14 +19,9 @@ configuration to share the work. SIGTERM drains.
 
 ` + exampleConfig,
 		Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			if err := config.Load(path, &settings); err != nil {
-				return err
-			}
-			return serve(command.Context(), &settings)
-		},
 	}
-	root.PersistentFlags().StringVarP(&path, "config", "c", "", "the configuration `FILE`, in YAML")
+	configured := service.Configure(root, &settings)
+	root.RunE = configured(func(command *cobra.Command, _ []string) error { return serve(command.Context(), &settings) })
 	service.Main(root)
 }
 

@@ -5,12 +5,10 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/millrace-cdc/millrace/pkg/config"
 	"github.com/millrace-cdc/millrace/pkg/service"
 )
 
 func main() {
-	var path string
 	settings := defaultConfig()
 	root := &cobra.Command{
 		Use:   "capture --config FILE",
@@ -21,26 +19,18 @@ Its state is in Kafka, so a restart goes on where it stopped. SIGTERM drains.
 
 ` + exampleConfig,
 		Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			if err := config.Load(path, &settings); err != nil {
-				return err
-			}
-			return serve(command.Context(), &settings)
-		},
 	}
-	root.PersistentFlags().StringVarP(&path, "config", "c", "", "the configuration `FILE`, in YAML")
+	configured := service.Configure(root, &settings)
+	root.RunE = configured(func(command *cobra.Command, _ []string) error { return serve(command.Context(), &settings) })
 	var all bool
 	resyncCommand := &cobra.Command{
 		Use:   "resync {DB.TABLE... | --all}",
 		Short: "Snapshot tables again while the job runs",
 		Long: `Resync has the job read tables again. Apply then makes each target equal to
 what was read, and removes stale rows. A stopped job does so at its next start.`,
-		RunE: func(command *cobra.Command, tables []string) error {
-			if err := config.Load(path, &settings); err != nil {
-				return err
-			}
+		RunE: configured(func(command *cobra.Command, tables []string) error {
 			return resync(command.Context(), &settings, tables, all, command.OutOrStdout())
-		},
+		}),
 	}
 	resyncCommand.Flags().BoolVar(&all, "all", false, "every table, from the end of the binlog; this repairs any gap")
 	root.AddCommand(resyncCommand)

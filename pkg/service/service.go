@@ -56,6 +56,22 @@ func Main(root *cobra.Command) {
 	}
 }
 
+// Action is what a command does.
+type Action = func(command *cobra.Command, args []string) error
+
+// Configure gives root the --config flag. The function that it returns wraps an action, so that the file is loaded into settings first.
+func Configure(root *cobra.Command, settings config.File) func(Action) Action {
+	path := root.PersistentFlags().StringP("config", "c", "", "the configuration `FILE`, in YAML")
+	return func(action Action) Action {
+		return func(command *cobra.Command, args []string) error {
+			if err := config.Load(*path, settings); err != nil {
+				return err
+			}
+			return action(command, args)
+		}
+	}
+}
+
 // SetUpLog sends structured logs to out.
 func SetUpLog(settings config.Log, out io.Writer) {
 	options := &slog.HandlerOptions{Level: settings.Level.Level}

@@ -162,7 +162,7 @@ func (s *Sequencer) altered(ctx context.Context, t *table, c ddl.Change) error {
 	}
 	defer s.describe(t) // the server has the last word on the shape
 	after := altered.Table
-	unmoved := slices.Equal(altered.From, sameColumns(before).From)
+	unmoved := slices.Equal(altered.From, layoutOnly(before).From)
 	if unmoved && after.Equal(before) {
 		return nil
 	}

@@ -112,7 +112,7 @@ func (s *Sequencer) resume(t *table, topic kafka.Topic) error {
 		return nil
 	}
 	if t.flowing() && t.Format != s.Format {
-		s.barrier(t, sameColumns(t.Shape))
+		s.barrier(t, layoutOnly(t.Shape))
 	}
 	switch {
 	case t.Phase == state.Gone:
@@ -128,8 +128,8 @@ func (s *Sequencer) resume(t *table, topic kafka.Topic) error {
 	return nil
 }
 
-// sameColumns returns a barrier that only announces a layout.
-func sameColumns(shape *schema.Table) *control.Barrier {
+// layoutOnly returns a barrier that only announces a layout.
+func layoutOnly(shape *schema.Table) *control.Barrier {
 	b := &control.Barrier{Action: control.Alter, Fill: make(schema.Row, len(shape.Columns))}
 	for i := range shape.Columns {
 		b.From = append(b.From, i)
