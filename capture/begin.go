@@ -13,12 +13,13 @@ import (
 	"github.com/millrace-cdc/millrace/capture/internal/source"
 	"github.com/millrace-cdc/millrace/capture/internal/state"
 	"github.com/millrace-cdc/millrace/pkg/control"
+	"github.com/millrace-cdc/millrace/pkg/mysqlconn"
 	"github.com/millrace-cdc/millrace/schema"
 )
 
 // begin opens the stream where the job stopped, or where a new one starts.
 // After a request to resync everything it opens it at the end, which is past any gap.
-func begin(ctx context.Context, c *Config, parts *sequence.Parts, conn *source.Conn, stored *state.State) (start sequence.Start, err error) {
+func begin(ctx context.Context, c *Config, parts *sequence.Parts, conn *mysqlconn.Conn, stored *state.State) (start sequence.Start, err error) {
 	start = sequence.Start{State: stored, Restart: slices.ContainsFunc(parts.Requests.Waiting, func(r publish.Request) bool { return r.All })}
 	if start.Control, err = parts.Publisher.Control(ctx); err != nil {
 		return start, err
@@ -54,14 +55,14 @@ func begin(ctx context.Context, c *Config, parts *sequence.Parts, conn *source.C
 	return start, err
 }
 
-func matchingTables(c *Config, server *source.Server, conn *source.Conn) ([]schema.Name, error) {
-	all, err := conn.Tables()
+func matchingTables(c *Config, server *source.Server, conn *mysqlconn.Conn) ([]schema.Name, error) {
+	all, err := source.Tables(conn)
 	if err != nil {
 		return nil, fmt.Errorf("list MySQL's tables: %w", err)
 	}
 	for _, p := range c.Source.Tables {
-		if !slices.ContainsFunc(all, func(name schema.Name) bool { return p.whole.MatchString(name.String()) }) {
-			slog.Warn("a pattern of source.tables matches no table yet; it must match a whole db.table that the user may SELECT from", "pattern", p.text)
+		if !slices.ContainsFunc(all, func(name schema.Name) bool { return p.Match(name.String()) }) {
+			slog.Warn("a pattern of source.tables matches no table yet; it must match a whole db.table that the user may SELECT from", "pattern", p.String())
 		}
 	}
 	tables := slices.DeleteFunc(all, func(name schema.Name) bool { return !c.matches(name) })

@@ -48,7 +48,7 @@ func listTables(ctx context.Context, c *Config) (_ []schema.Name, failures error
 		_, conn, err := source.Open(ctx, address)
 		if err == nil {
 			defer conn.Close()
-			return conn.Tables()
+			return source.Tables(conn)
 		}
 		failures = errors.Join(failures, err)
 	}

@@ -13,7 +13,9 @@ import (
 	"github.com/millrace-cdc/millrace/capture/internal/sequence"
 	"github.com/millrace-cdc/millrace/capture/internal/snapshot"
 	"github.com/millrace-cdc/millrace/capture/internal/source"
+	"github.com/millrace-cdc/millrace/pkg/check"
 	"github.com/millrace-cdc/millrace/pkg/control"
+	"github.com/millrace-cdc/millrace/pkg/mysqlconn"
 	"github.com/millrace-cdc/millrace/pkg/service"
 )
 
@@ -54,7 +56,7 @@ func runOnAnyHost(ctx context.Context, c *Config, status *atomic.Pointer[sequenc
 
 // run is the data path: find the position, then read, sequence and publish.
 // stop ends it in good order. Any error ends it at once, and loses nothing.
-func run(stop context.Context, c *Config, address source.Address, status *atomic.Pointer[sequence.Status]) error {
+func run(stop context.Context, c *Config, address mysqlconn.Address, status *atomic.Pointer[sequence.Status]) error {
 	ctx, drainOnStop, cancel := service.Work(stop)
 	defer cancel()
 
@@ -63,10 +65,12 @@ func run(stop context.Context, c *Config, address source.Address, status *atomic
 		return err
 	}
 	defer conn.Close()
-	if err := server.Check(conn, c.serverID()); err != nil {
+	var list check.List
+	server.Check(&list, conn, c.serverID())
+	if err := list.Err(); err != nil {
 		return err
 	}
-	lease, err := server.Lease(ctx, c.Name)
+	lease, err := server.Lease(ctx, c.Name, func() {})
 	if err != nil {
 		return err
 	}

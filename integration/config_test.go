@@ -6,11 +6,16 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/knadh/koanf/parsers/yaml"
+	"github.com/knadh/koanf/providers/rawbytes"
+	"github.com/knadh/koanf/v2"
+
 	"github.com/millrace-cdc/millrace/deploy/stack"
 )
 
 // captureConfig restates the documented keys that the tests set, rather than import the product's own.
 type captureConfig struct {
+	More   more   `json:"-"`
 	Name   string `json:"name"`
 	OnGap  string `json:"on_gap,omitempty"`
 	Source struct {
@@ -32,6 +37,7 @@ type captureConfig struct {
 }
 
 type applyConfig struct {
+	More  more   `json:"-"`
 	Name  string `json:"name"`
 	OnGap string `json:"on_gap,omitempty"`
 	Kafka struct {
@@ -67,7 +73,7 @@ func sourceURL(s *source, user string) string {
 }
 
 func defaultConfigs(j *job) (c captureConfig, a applyConfig) {
-	c.Name, a.Name = j.name, j.name
+	c.Name, a.Name, c.More, a.More = j.name, j.name, more{}, more{}
 	c.Kafka.Brokers, a.Kafka.Brokers = kafka.Brokers, kafka.Brokers
 	c.Source.URL = sourceURL(j.source, stack.SourceUser)
 	c.Source.Tables = []string{j.name + `\..*`}
@@ -75,10 +81,24 @@ func defaultConfigs(j *job) (c captureConfig, a applyConfig) {
 	return c, a
 }
 
-// yamlOf relies on JSON being a subset of YAML.
-func yamlOf[C captureConfig | applyConfig](t *testing.T, config C) string {
+// more gives further keys by their dotted path, with values in YAML: more{"target.writers": "1", "rules": `[{match: 'a\.b', drop: [c]}]`}.
+type more map[string]string
+
+func (c captureConfig) further() more { return c.More }
+func (c applyConfig) further() more   { return c.More }
+
+func yamlOf[C interface{ further() more }](t *testing.T, config C) string {
 	t.Helper()
-	text, err := json.MarshalIndent(config, "", "  ")
+	text, err := json.Marshal(config) // JSON is a subset of YAML
+	must(t, err)
+	k := koanf.New(".")
+	must(t, k.Load(rawbytes.Provider(text), yaml.Parser()))
+	for path, value := range config.further() {
+		parsed, err := yaml.Parser().Unmarshal([]byte("value: " + value))
+		must(t, err)
+		must(t, k.Set(path, parsed["value"]))
+	}
+	text, err = json.MarshalIndent(k.Raw(), "", "  ")
 	must(t, err)
 	return string(text)
 }

@@ -37,6 +37,22 @@ func (j *job) startApply() *service {
 	return j.start("apply", "--config", configFile(j.t, yamlOf(j.t, j.apply)))
 }
 
+// captureCommand runs "capture args…" with the job's configuration to its end, which must be with that exit status.
+func (j *job) captureCommand(status int, args ...string) *service {
+	j.t.Helper()
+	s := j.start("capture", append(args, "--config", configFile(j.t, yamlOf(j.t, j.capture)))...)
+	s.awaitExit(status)
+	return s
+}
+
+// applyCommand is the same for apply.
+func (j *job) applyCommand(status int, args ...string) *service {
+	j.t.Helper()
+	s := j.start("apply", append(args, "--config", configFile(j.t, yamlOf(j.t, j.apply)))...)
+	s.awaitExit(status)
+	return s
+}
+
 // start runs a binary until the test ends. Whatever else the test is about, the binary must print no password.
 func (j *job) start(binary string, args ...string) *service {
 	j.t.Helper()

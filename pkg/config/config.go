@@ -29,11 +29,16 @@ type File interface {
 }
 
 // Load reads the file at path over the defaults that into already holds.
-func Load(path string, into File) error {
+func Load(path string, into File) error { return loadNamed(path, into, true) }
+
+// LoadPart is Load for the other service's file: it reads the keys that into has, and passes over the rest.
+func LoadPart(path string, into File) error { return loadNamed(path, into, false) }
+
+func loadNamed(path string, into File, strict bool) error {
 	if path == "" {
 		return Errorf("no configuration: pass --config FILE")
 	}
-	if err := load(path, into); err != nil {
+	if err := load(path, into, strict); err != nil {
 		return Errorf("%s: %w", path, err)
 	}
 	return nil
@@ -42,7 +47,7 @@ func Load(path string, into File) error {
 // quotedValue matches the part of a YAML error that repeats the file's text, which may be a password.
 var quotedValue = regexp.MustCompile("`[^`]*`|'[^']{2,}'")
 
-func load(path string, into File) error {
+func load(path string, into File, strict bool) error {
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return errors.Unwrap(err)
@@ -52,7 +57,7 @@ func load(path string, into File) error {
 		return fmt.Errorf("%s (the file must be UTF-8 YAML: `key: value` lines with a plain space after the colon, indented with spaces and not tabs, with patterns in single quotes and no ``` fence)",
 			quotedValue.ReplaceAllString(err.Error(), "…"))
 	}
-	if err := checkKeys(k.Raw(), reflect.TypeOf(into).Elem(), ""); err != nil {
+	if err := checkKeys(k.Raw(), reflect.TypeOf(into).Elem(), ""); err != nil && strict {
 		return err
 	}
 	err = k.UnmarshalWithConf("", into, koanf.UnmarshalConf{DecoderConfig: &mapstructure.DecoderConfig{

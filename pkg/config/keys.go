@@ -29,6 +29,16 @@ func checkKeys(mapping map[string]any, structType reflect.Type, prefix string) e
 			problems = append(problems, unknownKey(prefix, key, structType))
 		case isMapping && len(fields(field)) > 0:
 			problems = append(problems, checkKeys(nested, field, prefix+lower+"."))
+		case field.Kind() == reflect.Slice && len(fields(field.Elem())) > 0:
+			entries, isList := mapping[key].([]any)
+			if !isList {
+				entries = []any{mapping[key]}
+			}
+			for i, entry := range entries {
+				if nested, isMapping := entry.(map[string]any); isMapping {
+					problems = append(problems, checkKeys(nested, field.Elem(), fmt.Sprintf("%s%s[%d].", prefix, lower, i)))
+				}
+			}
 		}
 	}
 	return errors.Join(problems...)

@@ -26,24 +26,12 @@ type Request struct {
 
 // Send stores a request for a job.
 func (r Request) Send(ctx context.Context, job string, settings config.Kafka) error {
-	client, err := kafka.Connect(ctx, settings, kgo.RecordPartitioner(kgo.ManualPartitioner()))
-	if err != nil {
-		return err
-	}
-	defer client.Close()
-	found, err := kafka.Topics(ctx, client, RequestTopic(job))
-	if err != nil {
-		return err
-	}
-	if len(found) == 0 {
-		return fmt.Errorf("the job %s has never run on these brokers: check name and kafka.brokers, or start capture", job)
-	}
 	r.Version = Version
 	value, err := json.Marshal(r)
 	if err != nil {
 		return err
 	}
-	return kafka.Classify(client.ProduceSync(ctx, &kgo.Record{Topic: RequestTopic(job), Value: value}).FirstErr())
+	return kafka.Put(ctx, settings, &kgo.Record{Topic: RequestTopic(job), Value: value})
 }
 
 // ErrGap means that changes are lost to a service, so that only a new snapshot makes the target right.

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
@@ -91,42 +90,4 @@ func Classify(err error) error {
 		return fmt.Errorf("%w (%s)", err, cure)
 	}
 	return err
-}
-
-// Topic is a topic as it exists.
-type Topic struct {
-	Name string `json:"name"`
-	// ID tells a topic from a later one of the same name.
-	ID         string `json:"id"`
-	Partitions int32  `json:"partitions"`
-}
-
-// Some names a few topics for a message. Kafka refuses a request as a whole, without saying for which.
-func Some(names []string) string {
-	const shown = 5
-	if len(names) > shown {
-		return fmt.Sprintf("%s and %d more topics", strings.Join(names[:shown], ", "), len(names)-shown)
-	}
-	return strings.Join(names, ", ")
-}
-
-// Topics returns those of the named topics that exist.
-func Topics(ctx context.Context, client *kgo.Client, names ...string) (map[string]Topic, error) {
-	found := map[string]Topic{}
-	if len(names) == 0 {
-		return found, nil
-	}
-	details, err := kadm.NewClient(client).ListTopics(ctx, names...)
-	if err != nil {
-		return nil, fmt.Errorf("look up %s: %w", Some(names), Classify(err))
-	}
-	for name, detail := range details {
-		switch {
-		case detail.Err == nil:
-			found[name] = Topic{name, detail.ID.String(), int32(len(detail.Partitions))}
-		case !errors.Is(detail.Err, kerr.UnknownTopicOrPartition):
-			return nil, fmt.Errorf("look up the topic %s: %w", name, Classify(detail.Err))
-		}
-	}
-	return found, nil
 }

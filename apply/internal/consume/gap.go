@@ -30,7 +30,7 @@ func (m *Member) SkipToRestart(ctx context.Context) (repairing bool, err error) 
 		return false, err
 	}
 	var asked, answered int64
-	if err := kafka.Scan(ctx, settings, requests, func(record *kgo.Record) {
+	if _, err := kafka.Scan(ctx, settings, requests, 0, func(record *kgo.Record) {
 		var request control.Request
 		if control.Unmarshal(record.Value, control.Version, &request) == nil && request.All {
 			asked = record.Offset + 1
@@ -39,7 +39,7 @@ func (m *Member) SkipToRestart(ctx context.Context) (repairing bool, err error) 
 		return false, err
 	}
 	restart := postgres.Restart{ControlTopicID: topics[name].ID}
-	if err := kafka.Scan(ctx, settings, name, func(record *kgo.Record) {
+	if _, err := kafka.Scan(ctx, settings, name, 0, func(record *kgo.Record) {
 		switch b, err := control.Parse(record.Value); {
 		case err != nil:
 		case b.Action == control.Restart:

@@ -13,6 +13,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/capture/internal/source"
 	"github.com/millrace-cdc/millrace/pkg/config"
+	"github.com/millrace-cdc/millrace/pkg/mysqlconn"
 )
 
 // Startup says where a new job begins.
@@ -67,8 +68,8 @@ func (s *Startup) UnmarshalText(raw []byte) (err error) {
 func (s Startup) Snapshots() bool { return s.Mode == Initial || s.Mode == SnapshotOnly }
 
 // Locate turns a Startup into a position.
-func (c Client) Locate(ctx context.Context, conn *source.Conn, s Startup) (source.Position, error) {
-	names, sizes, err := conn.Files()
+func (c Client) Locate(ctx context.Context, conn *mysqlconn.Conn, s Startup) (source.Position, error) {
+	names, sizes, err := source.Files(conn)
 	if err != nil {
 		return source.Position{}, err
 	}
@@ -112,7 +113,7 @@ func (c Client) Locate(ctx context.Context, conn *source.Conn, s Startup) (sourc
 }
 
 // head returns the end of the binlog. With GTIDs, its offset and its set agree only if nothing committed meanwhile.
-func (c Client) head(conn *source.Conn) (source.Position, error) {
+func (c Client) head(conn *mysqlconn.Conn) (source.Position, error) {
 	low, err := c.Server.LowMark(conn)
 	if err != nil {
 		return source.Position{}, err
@@ -125,7 +126,7 @@ func (c Client) head(conn *source.Conn) (source.Position, error) {
 }
 
 // scan reads from a position until found says so, or to the end of the binlog.
-func (c Client) scan(ctx context.Context, conn *source.Conn, from source.Position, found func(*Tracker) bool) (source.Position, error) {
+func (c Client) scan(ctx context.Context, conn *mysqlconn.Conn, from source.Position, found func(*Tracker) bool) (source.Position, error) {
 	head, err := c.Server.Head(conn)
 	if err != nil {
 		return head, err

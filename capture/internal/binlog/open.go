@@ -15,6 +15,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/capture/internal/source"
 	"github.com/millrace-cdc/millrace/pkg/control"
+	"github.com/millrace-cdc/millrace/pkg/mysqlconn"
 	"github.com/millrace-cdc/millrace/pkg/service"
 )
 
@@ -51,7 +52,7 @@ func (c Client) Open(ctx context.Context, from source.Position) (*Stream, *Track
 			return nil, nil, err
 		}
 	}
-	names, sizes, err := conn.Files()
+	names, sizes, err := source.Files(conn)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -73,7 +74,7 @@ func (c Client) Open(ctx context.Context, from source.Position) (*Stream, *Track
 }
 
 // checkExecuted refuses a server that lacks transactions which were already published.
-func (c Client) checkExecuted(conn *source.Conn, published string) error {
+func (c Client) checkExecuted(conn *mysqlconn.Conn, published string) error {
 	set, err := parseGTIDs(published)
 	if err != nil {
 		return err
@@ -119,7 +120,7 @@ func (c Client) dump(ctx context.Context, from source.Position, byGTID bool) (*S
 	}
 	if err := stream.start(command); err != nil {
 		conn.Close()
-		if code := source.Code(err); code == mysql.ER_SPECIFIC_ACCESS_DENIED_ERROR || code == mysql.ER_ACCESS_DENIED_ERROR {
+		if code := mysqlconn.Code(err); code == mysql.ER_SPECIFIC_ACCESS_DENIED_ERROR || code == mysql.ER_ACCESS_DENIED_ERROR {
 			err = fmt.Errorf("the MySQL user may not read the binlog: %s", c.Server.GrantHint())
 		}
 		return nil, nil, err
@@ -158,7 +159,7 @@ func (s *Stream) fileCreated() uint32 { return s.batch.Events[len(s.batch.Events
 
 // explain sorts the errors that end a stream.
 func explain(err error) error {
-	if source.Code(err) != mysql.ER_MASTER_FATAL_ERROR_READING_BINLOG {
+	if mysqlconn.Code(err) != mysql.ER_MASTER_FATAL_ERROR_READING_BINLOG {
 		return fmt.Errorf("read the binlog: %w", err)
 	}
 	if strings.Contains(err.Error(), "same server_uuid/server_id") {

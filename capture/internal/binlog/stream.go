@@ -14,7 +14,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/replication"
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/millrace-cdc/millrace/capture/internal/source"
+	"github.com/millrace-cdc/millrace/pkg/mysqlconn"
 	"github.com/millrace-cdc/millrace/pkg/service"
 )
 
@@ -46,7 +46,7 @@ type Batch struct {
 
 // Stream reads the binlog from one connection.
 type Stream struct {
-	conn        *source.Conn
+	conn        *mysqlconn.Conn
 	batches     chan *Batch
 	free        chan *Batch
 	batch       *Batch
@@ -57,7 +57,7 @@ type Stream struct {
 	inflater  *zstd.Decoder
 }
 
-func newStream(conn *source.Conn) *Stream {
+func newStream(conn *mysqlconn.Conn) *Stream {
 	return &Stream{conn: conn, batches: make(chan *Batch, batchesAhead), free: make(chan *Batch, batchesAhead+2), batch: &Batch{}}
 }
 

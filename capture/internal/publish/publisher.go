@@ -5,12 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -219,20 +219,7 @@ func (p *Publisher) learnEnds(ctx context.Context, barriers []placed) error {
 			}
 		}
 	}
-	if len(unknown) == 0 {
-		return nil
-	}
-	listed, err := settled(ctx, func() (kadm.ListedOffsets, error) {
-		listed, err := kadm.NewClient(p.client).ListEndOffsets(ctx, unknown...)
-		return listed, kafka.Classify(errors.Join(err, listed.Error()))
-	})
-	for topic, partitions := range listed {
-		p.ends[topic] = make([]int64, len(partitions))
-		for partition, end := range partitions {
-			if err == nil {
-				p.ends[topic][partition] = end.Offset
-			}
-		}
-	}
+	ends, err := kafka.List(ctx, p.client, kafka.Ends, unknown...)
+	maps.Copy(p.ends, ends)
 	return err
 }

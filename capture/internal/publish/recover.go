@@ -2,8 +2,6 @@ package publish
 
 import (
 	"context"
-	"fmt"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -21,25 +19,14 @@ func (p *Publisher) Recover(ctx context.Context) (*state.State, error) {
 	}); err != nil {
 		return nil, err
 	}
-	reader, err := kafka.Connect(ctx, p.settings, kgo.FetchMaxWait(100*time.Millisecond),
-		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{sentinel.Topic: {0: kgo.NewOffset().AtStart()}}))
-	if err != nil {
-		return nil, err
-	}
-	defer reader.Close()
 	ctx, cancel := context.WithTimeout(ctx, 2*commitTimeout)
 	defer cancel()
 	latest := map[string][]byte{}
-	for {
-		fetches := reader.PollFetches(ctx)
-		if err := fetches.Err(); err != nil {
-			return nil, fmt.Errorf("read %s: %w", sentinel.Topic, kafka.Classify(err))
-		}
-		for record := range fetches.RecordsAll() {
-			if record.Offset >= sentinel.Offset {
-				return state.Parse(latest)
-			}
-			latest[string(record.Key)] = record.Value
-		}
+	if err := kafka.Read(ctx, p.settings, []kafka.Span{{Topic: sentinel.Topic, To: sentinel.Offset + 1}}, func(record *kgo.Record) bool {
+		kafka.Keep(latest, record)
+		return true
+	}); err != nil {
+		return nil, err
 	}
+	return state.Parse(latest)
 }

@@ -2,11 +2,9 @@ package publish
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/millrace-cdc/millrace/capture/internal/state"
@@ -39,72 +37,38 @@ func (p *Publisher) Requests(ctx context.Context, job *state.Job) (*Requests, er
 	if err != nil {
 		return nil, err
 	}
-	start, err := p.offset(ctx, topic, (*kadm.Client).ListStartOffsets)
-	if err != nil {
+	r := &Requests{TopicID: found[topic].ID, Later: make(chan Request)}
+	if job != nil && job.RequestTopicID == r.TopicID {
+		r.Next = job.Requests
+	}
+	if r.Next, err = kafka.Scan(ctx, p.settings, topic, r.Next, func(record *kgo.Record) { r.Waiting = append(r.Waiting, parseRequest(record)) }); err != nil {
 		return nil, err
 	}
-	end, err := p.offset(ctx, topic, (*kadm.Client).ListEndOffsets)
-	if err != nil {
-		return nil, err
-	}
-	from := start
-	if job != nil && job.RequestTopicID == found[topic].ID {
-		from = max(start, job.Requests)
-	}
-	r := &Requests{Next: from, TopicID: found[topic].ID, Later: make(chan Request)}
-	r.reader, err = kafka.Connect(ctx, p.settings, kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{topic: {0: kgo.NewOffset().At(from)}}))
-	if err != nil {
-		return nil, err
-	}
-	for r.Next < end {
-		requests, err := r.poll(ctx)
-		if err != nil {
-			r.Close()
-			return nil, err
-		}
-		for _, request := range requests {
-			r.Waiting, r.Next = append(r.Waiting, request), request.Next
-		}
-	}
-	return r, nil
-}
-
-// offset asks for the start or the end of a topic of one partition.
-func (p *Publisher) offset(ctx context.Context, topic string, list func(*kadm.Client, context.Context, ...string) (kadm.ListedOffsets, error)) (int64, error) {
-	return settled(ctx, func() (int64, error) {
-		listed, err := list(kadm.NewClient(p.client), ctx, topic)
-		return listed[topic][0].Offset, kafka.Classify(errors.Join(err, listed.Error()))
-	})
+	r.reader, err = kafka.Connect(ctx, p.settings, kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{topic: {0: kgo.NewOffset().At(r.Next)}}))
+	return r, err
 }
 
 // Close disconnects.
 func (r *Requests) Close() { r.reader.Close() }
 
-func (r *Requests) poll(ctx context.Context) (requests []Request, err error) {
-	fetches := r.reader.PollFetches(ctx)
-	if err := fetches.Err(); err != nil {
-		return nil, fmt.Errorf("read requests: %w", kafka.Classify(err))
+func parseRequest(record *kgo.Record) Request {
+	request := Request{Next: record.Offset + 1}
+	if err := control.Unmarshal(record.Value, control.Version, &request.Request); err != nil {
+		slog.Warn("ignoring a request", "topic", record.Topic, "offset", record.Offset, "cause", err.Error())
 	}
-	for record := range fetches.RecordsAll() {
-		request := Request{Next: record.Offset + 1}
-		if err := control.Unmarshal(record.Value, control.Version, &request.Request); err != nil {
-			slog.Warn("ignoring a request", "topic", record.Topic, "offset", record.Offset, "cause", err.Error())
-		}
-		requests = append(requests, request)
-	}
-	return requests, nil
+	return request
 }
 
 // Run delivers requests until ctx ends.
 func (r *Requests) Run(ctx context.Context) error {
 	for {
-		requests, err := r.poll(ctx)
-		if err != nil {
-			return err
+		fetches := r.reader.PollFetches(ctx)
+		if err := fetches.Err(); err != nil {
+			return fmt.Errorf("read requests: %w", kafka.Classify(err))
 		}
-		for _, request := range requests {
+		for record := range fetches.RecordsAll() {
 			select {
-			case r.Later <- request:
+			case r.Later <- parseRequest(record):
 			case <-ctx.Done():
 				return ctx.Err()
 			}

@@ -9,6 +9,7 @@ import (
 	"github.com/millrace-cdc/millrace/capture/internal/publish"
 	"github.com/millrace-cdc/millrace/capture/internal/source"
 	"github.com/millrace-cdc/millrace/pkg/kafka"
+	"github.com/millrace-cdc/millrace/pkg/mysqlconn"
 	"github.com/millrace-cdc/millrace/schema"
 )
 
@@ -102,7 +103,7 @@ func (d *Describer) read(ctx context.Context, questions []question) (found []des
 	for _, q := range questions {
 		described, err := d.server.Describe(conn, q.name, q.keyIndex)
 		switch {
-		case source.Code(err) == mysql.ER_LOCK_WAIT_TIMEOUT:
+		case mysqlconn.Code(err) == mysql.ER_LOCK_WAIT_TIMEOUT:
 			locked = append(locked, q)
 		case err != nil:
 			return nil, nil, err

@@ -9,7 +9,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/millrace-cdc/millrace/capture/internal/publish"
-	"github.com/millrace-cdc/millrace/capture/internal/source"
+	"github.com/millrace-cdc/millrace/pkg/mysqlconn"
 	"github.com/millrace-cdc/millrace/pkg/service"
 )
 
@@ -69,7 +69,7 @@ func (w *worker) readKeyless(ctx context.Context, l *Load) error {
 
 // longQueryRuns reports whether the lock would have to wait. Even after giving up, it would
 // block that query's tables until the query ends. Without performance_schema there is no telling.
-func longQueryRuns(conn *source.Conn) bool {
+func longQueryRuns(conn *mysqlconn.Conn) bool {
 	rows, _ := conn.Query("SELECT 1 FROM performance_schema.threads WHERE processlist_command IN ('Query', 'Execute') AND processlist_time > 0" +
 		" AND processlist_state NOT IN ('User lock', 'User sleep') AND name = 'thread/sql/one_connection' LIMIT 1")
 	return len(rows) > 0
@@ -77,10 +77,10 @@ func longQueryRuns(conn *source.Conn) bool {
 
 // holdCommits takes MySQL's global read lock, which ends with the connection.
 // It waits a second at most, because writers queue behind it.
-func (w *worker) holdCommits(ctx context.Context, l *Load, conn *source.Conn) error {
+func (w *worker) holdCommits(ctx context.Context, l *Load, conn *mysqlconn.Conn) error {
 	slog.Info("holding commits for an instant, to start the snapshot of a busy table without a key", "table", l.out.Shape.Name.String())
 	err := conn.Exec("FLUSH NO_WRITE_TO_BINLOG TABLES WITH READ LOCK")
-	switch source.Code(err) {
+	switch mysqlconn.Code(err) {
 	case mysql.ER_LOCK_WAIT_TIMEOUT:
 		service.Sleep(ctx, 10*time.Second)
 	case mysql.ER_SPECIFIC_ACCESS_DENIED_ERROR, mysql.ER_ACCESS_DENIED_ERROR:

@@ -13,9 +13,9 @@ import (
 
 	"github.com/millrace-cdc/millrace/capture/internal/decode"
 	"github.com/millrace-cdc/millrace/capture/internal/publish"
-	"github.com/millrace-cdc/millrace/capture/internal/source"
 	"github.com/millrace-cdc/millrace/capture/internal/state"
 	"github.com/millrace-cdc/millrace/pkg/envelope"
+	"github.com/millrace-cdc/millrace/pkg/mysqlconn"
 	"github.com/millrace-cdc/millrace/pkg/service"
 )
 
@@ -28,7 +28,7 @@ const (
 
 type worker struct {
 	*Pool
-	conn   *source.Conn // nil while there is no work
+	conn   *mysqlconn.Conn // nil while there is no work
 	buffer decode.Buffer
 	stamp  envelope.Stamp
 }
@@ -80,7 +80,7 @@ func (w *worker) persist(ctx context.Context, l *Load, step func() error) error 
 			return err
 		}
 		err := step()
-		switch code := source.Code(err); {
+		switch code := mysqlconn.Code(err); {
 		case errors.Is(err, errAgain), code == mysql.ER_LOCK_WAIT_TIMEOUT, code == mysql.ER_TABLE_DEF_CHANGED, code == mysql.ER_NEED_REPREPARE:
 		case err == nil, service.IsPassing(err), ctx.Err() != nil:
 			return err
@@ -101,7 +101,7 @@ func (w *worker) persist(ctx context.Context, l *Load, step func() error) error 
 }
 
 // submit takes the chunk's high mark on conn, if there is one, and waits for the verdict.
-func (w *worker) submit(ctx context.Context, c *Chunk, conn *source.Conn) error {
+func (w *worker) submit(ctx context.Context, c *Chunk, conn *mysqlconn.Conn) error {
 	if conn != nil {
 		head, err := w.server.Head(conn)
 		if err != nil {
@@ -218,7 +218,7 @@ func (w *worker) readRange(l *Load, from, to state.Bound) (c *Chunk, full bool, 
 }
 
 // begin takes the chunk's low mark, starts a query and returns its first row.
-func (w *worker) begin(c *Chunk, sql string) (rows *source.Rows, first []byte, err error) {
+func (w *worker) begin(c *Chunk, sql string) (rows *mysqlconn.Rows, first []byte, err error) {
 	if c.Low, err = w.server.LowMark(w.conn); err != nil {
 		return nil, nil, err
 	}
@@ -231,7 +231,7 @@ func (w *worker) begin(c *Chunk, sql string) (rows *source.Rows, first []byte, e
 }
 
 // fill encodes packet and the rows after it. It returns the first row that did not fit, or nil.
-func (w *worker) fill(c *Chunk, rows *source.Rows, packet []byte) (rest []byte, err error) {
+func (w *worker) fill(c *Chunk, rows *mysqlconn.Rows, packet []byte) (rest []byte, err error) {
 	l := c.Load
 	w.buffer.ZeroDates = 0
 	for packet != nil && c.Rows.Bytes < chunkBytes {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/millrace-cdc/millrace/pkg/mysqlconn"
 	"github.com/millrace-cdc/millrace/schema"
 )
 
@@ -16,7 +17,7 @@ var systemDatabases = []string{"mysql", "sys", "information_schema", "performanc
 func IsSystem(db string) bool { return slices.Contains(systemDatabases, db) }
 
 // Tables lists the base tables that the user can see.
-func (c *Conn) Tables() ([]schema.Name, error) {
+func Tables(c *mysqlconn.Conn) ([]schema.Name, error) {
 	rows, err := c.Query("SELECT table_schema, table_name FROM information_schema.tables WHERE table_type = 'BASE TABLE' ORDER BY 1, 2")
 	var names []schema.Name
 	for _, row := range rows {
@@ -39,7 +40,7 @@ type Description struct {
 // Describe reads a table's shape. It holds the table's metadata lock meanwhile,
 // so no DDL falls between the shape and its position. keyIndex is the unique
 // key in use, if any, which stays the key as long as it can.
-func (s *Server) Describe(conn *Conn, name schema.Name, keyIndex string) (d Description, err error) {
+func (s *Server) Describe(conn *mysqlconn.Conn, name schema.Name, keyIndex string) (d Description, err error) {
 	if err := conn.Exec("BEGIN"); err != nil {
 		return d, err
 	}
@@ -48,13 +49,13 @@ func (s *Server) Describe(conn *Conn, name schema.Name, keyIndex string) (d Desc
 			err = ended
 		}
 	}()
-	switch err := conn.Exec("SELECT 1 FROM " + name.SQL() + " LIMIT 0"); Code(err) {
+	switch err := conn.Exec("SELECT 1 FROM " + name.SQL() + " LIMIT 0"); mysqlconn.Code(err) {
 	case mysql.ER_NO_SUCH_TABLE, mysql.ER_BAD_DB_ERROR:
 	case mysql.ER_TABLEACCESS_DENIED_ERROR:
 		return d, fmt.Errorf("the MySQL user may not read %s: %s", name, s.GrantHint())
 	default:
 		if err == nil {
-			err = conn.readShape(name, keyIndex, &d)
+			err = readShape(conn, name, keyIndex, &d)
 		}
 		if err != nil {
 			return d, fmt.Errorf("read the columns of %s: %w", name, err)
@@ -70,7 +71,7 @@ func where(name schema.Name, dbColumn string) string {
 	return fmt.Sprintf(" WHERE %s = _utf8mb3 x'%x' AND table_name = _utf8mb3 x'%x'", dbColumn, name.DB, name.Table)
 }
 
-func (c *Conn) readShape(name schema.Name, keyIndex string, d *Description) error {
+func readShape(c *mysqlconn.Conn, name schema.Name, keyIndex string, d *Description) error {
 	rows, err := c.Query("SELECT engine, table_collation, table_rows, data_length FROM information_schema.tables" +
 		where(name, "table_schema") + " AND table_type = 'BASE TABLE'")
 	if err != nil || len(rows) == 0 {
@@ -78,17 +79,17 @@ func (c *Conn) readShape(name schema.Name, keyIndex string, d *Description) erro
 	}
 	t := &schema.Table{Name: name, Engine: strings.ToLower(rows[0][0]), Collation: rows[0][1]}
 	d.Shape, d.Rows, d.Bytes = t, number(rows[0][2]), number(rows[0][3])
-	if err := c.readColumns(t); err != nil {
+	if err := readColumns(c, t); err != nil {
 		return err
 	}
-	if err := c.readKey(t, keyIndex); err != nil {
+	if err := readKey(c, t, keyIndex); err != nil {
 		return err
 	}
-	return c.readForeignKeys(t)
+	return readForeignKeys(c, t)
 }
 
 // readKey picks the primary key, or else the shortest unique key that has no NULLs and no expression.
-func (c *Conn) readKey(t *schema.Table, preferred string) error {
+func readKey(c *mysqlconn.Conn, t *schema.Table, preferred string) error {
 	rank := func(index string, key []schema.KeyPart) int {
 		if i := slices.Index([]string{"PRIMARY", preferred}, index); i >= 0 {
 			return i - 2
@@ -112,7 +113,7 @@ func (c *Conn) readKey(t *schema.Table, preferred string) error {
 	return err
 }
 
-func (c *Conn) readForeignKeys(t *schema.Table) error {
+func readForeignKeys(c *mysqlconn.Conn, t *schema.Table) error {
 	rules, err := c.Query("SELECT constraint_name, delete_rule, update_rule FROM information_schema.referential_constraints" +
 		where(t.Name, "constraint_schema"))
 	if err != nil {

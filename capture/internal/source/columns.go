@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/millrace-cdc/millrace/pkg/mysqlconn"
 	"github.com/millrace-cdc/millrace/schema"
 )
 
@@ -17,7 +18,7 @@ var typeAliases = map[string]schema.Type{
 	"multipolygon": schema.Geometry, "geomcollection": schema.Geometry, "geometrycollection": schema.Geometry,
 }
 
-func (c *Conn) readColumns(t *schema.Table) error {
+func readColumns(c *mysqlconn.Conn, t *schema.Table) error {
 	rows, err := c.Query(`SELECT column_name, data_type, column_type, is_nullable, character_set_name, collation_name,
 		character_maximum_length, character_octet_length, numeric_precision, numeric_scale, datetime_precision, generation_expression
 		FROM information_schema.columns` + where(t.Name, "table_schema") + " ORDER BY ordinal_position")
@@ -44,7 +45,7 @@ func (c *Conn) readColumns(t *schema.Table) error {
 			column.Length = octets
 		case schema.Enum, schema.Set:
 			column.Charset, column.Labels = cmp.Or(column.Charset, "binary"), parseLabels(definition)
-			if err := c.restoreLabels(t.Name, &column); err != nil {
+			if err := restoreLabels(c, t.Name, &column); err != nil {
 				return err
 			}
 		case schema.Float, schema.Double, schema.Year, schema.Date, schema.JSON, schema.Point, schema.Geometry, schema.Vector:
@@ -77,7 +78,7 @@ func parseLabels(definition string) []string {
 // restoreLabels recovers characters outside utf8mb3, which information_schema
 // prints as question marks. A recursive query's column takes the type of the
 // table's, so a number stored into it comes back as the true label.
-func (c *Conn) restoreLabels(table schema.Name, column *schema.Column) error {
+func restoreLabels(c *mysqlconn.Conn, table schema.Name, column *schema.Column) error {
 	for i, shown := range column.Labels {
 		if !strings.Contains(shown, "?") || column.Charset == "binary" {
 			continue

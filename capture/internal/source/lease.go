@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/millrace-cdc/millrace/pkg/mysqlconn"
 	"github.com/millrace-cdc/millrace/pkg/service"
 )
 
@@ -15,10 +16,22 @@ const leaseTime = 10 * time.Second
 
 // Lease makes one capture of a job the active one. It is a named lock, which writes nothing.
 // Safety does not rest on it: Kafka fences the former producer. It keeps two captures from fencing each other in turn.
-type Lease struct{ conn *Conn }
+type Lease struct {
+	// Waited is set if another capture had it.
+	Waited bool
+	conn   *mysqlconn.Conn
+}
 
-// Lease waits until no other capture of the job is active.
-func (s *Server) Lease(ctx context.Context, job string) (*Lease, error) {
+func lockName(job string) string { return fmt.Sprintf("'millrace/%.16x'", sha256.Sum256([]byte(job))) }
+
+// Leased reports whether a capture of the job is active on this server.
+func Leased(conn *mysqlconn.Conn, job string) (bool, error) {
+	rows, err := conn.Query("SELECT IS_FREE_LOCK(" + lockName(job) + ")")
+	return err == nil && rows[0][0] == "0", err
+}
+
+// Lease waits until no other capture of the job is active. It calls standBy if one is.
+func (s *Server) Lease(ctx context.Context, job string, standBy func()) (*Lease, error) {
 	conn, err := s.Connect(ctx)
 	if err != nil {
 		return nil, err
@@ -27,14 +40,15 @@ func (s *Server) Lease(ctx context.Context, job string) (*Lease, error) {
 	err = conn.Exec(fmt.Sprintf("SET wait_timeout = %d", int(leaseTime.Seconds())))
 	for waiting := false; err == nil; waiting = true {
 		var rows [][]string
-		if rows, err = conn.Query(fmt.Sprintf("SELECT GET_LOCK('millrace/%.16x', 2)", sha256.Sum256([]byte(job)))); err != nil {
+		if rows, err = conn.Query("SELECT GET_LOCK(" + lockName(job) + ", 1)"); err != nil {
 			break
 		}
 		if rows[0][0] == "1" {
-			return &Lease{conn}, nil
+			return &Lease{waiting, conn}, nil
 		}
 		if !waiting {
 			slog.Info("standing by: another capture of this job is active")
+			standBy()
 		}
 	}
 	conn.Close()

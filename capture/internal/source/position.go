@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/millrace-cdc/millrace/pkg/mysqlconn"
 )
 
 // Point is a place in one server's binlog.
@@ -45,10 +47,10 @@ func (p Position) Point() Point { return PointAt(p.File, p.Offset) }
 
 func (p Position) String() string { return fmt.Sprintf("%s:%d", p.File, p.Offset) }
 
-func (s *Server) status(conn *Conn) ([]string, error) {
+func (s *Server) status(conn *mysqlconn.Conn) ([]string, error) {
 	rows, err := conn.Query(s.statusSQL)
 	switch {
-	case Code(err) == mysql.ER_SPECIFIC_ACCESS_DENIED_ERROR:
+	case mysqlconn.Code(err) == mysql.ER_SPECIFIC_ACCESS_DENIED_ERROR:
 		return nil, fmt.Errorf("the MySQL user may not read the binlog's position: %s", s.GrantHint())
 	case err != nil:
 		return nil, fmt.Errorf("read the binlog's position: %w", err)
@@ -60,7 +62,7 @@ func (s *Server) status(conn *Conn) ([]string, error) {
 
 // Head returns the end of the binlog. Whatever a reader has seen lies before
 // it. Its GTIDs leave out the transactions that are still committing.
-func (s *Server) Head(conn *Conn) (Position, error) {
+func (s *Server) Head(conn *mysqlconn.Conn) (Position, error) {
 	status, err := s.status(conn)
 	if err != nil {
 		return Position{}, err
@@ -86,7 +88,7 @@ type LowMark struct {
 }
 
 // LowMark reads a LowMark.
-func (s *Server) LowMark(conn *Conn) (LowMark, error) {
+func (s *Server) LowMark(conn *mysqlconn.Conn) (LowMark, error) {
 	head, err := s.Head(conn)
 	if err != nil {
 		return LowMark{}, err
@@ -107,7 +109,7 @@ func (s *Server) LowMark(conn *Conn) (LowMark, error) {
 }
 
 // Files returns the sizes of the binlog files that the server still has, and their names, oldest first.
-func (c *Conn) Files() (names []string, sizes []int64, err error) {
+func Files(c *mysqlconn.Conn) (names []string, sizes []int64, err error) {
 	rows, err := c.Query("SHOW BINARY LOGS")
 	for _, row := range rows {
 		names, sizes = append(names, row[0]), append(sizes, number(row[1]))

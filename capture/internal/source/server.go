@@ -1,16 +1,25 @@
+// Package source talks to the MySQL server: prerequisites, table shapes and positions. It only ever reads.
 package source
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 
 	"github.com/millrace-cdc/millrace/capture/internal/charset"
+	"github.com/millrace-cdc/millrace/pkg/mysqlconn"
 	"github.com/millrace-cdc/millrace/pkg/service"
 )
+
+// sessionSettings make results independent of the server's defaults. Text
+// arrives unconverted, as it does in the binlog, so both take one path.
+const sessionSettings = `SET NAMES utf8mb4, character_set_results = NULL, time_zone = '+00:00', autocommit = 1,
+	sql_mode = 'ALLOW_INVALID_DATES', transaction_isolation = 'READ-COMMITTED', sql_select_limit = 18446744073709551615,
+	sql_big_selects = 1, sql_auto_is_null = 0, max_execution_time = 0, max_sort_length = 16384, lock_wait_timeout = 1,
+	net_write_timeout = 86400, wait_timeout = 2147483, information_schema_stats_expiry = 0
+	/*!80030 , show_gipk_in_create_table_and_information_schema = ON */`
 
 // Server is one MySQL server, as found at the start of a run.
 type Server struct {
@@ -22,7 +31,7 @@ type Server struct {
 	// LogsCascades is set when the binlog holds the rows that foreign keys change.
 	LogsCascades bool
 
-	address    Address
+	address    mysqlconn.Address
 	variables  map[string]string
 	statusSQL  string
 	collations map[uint16]Collation
@@ -35,8 +44,8 @@ type Server struct {
 var ErrUnreachable = errors.New("a source is unreachable")
 
 // Open connects, learns the server's settings, and returns the connection for further use.
-func Open(ctx context.Context, address Address) (*Server, *Conn, error) {
-	conn, err := dial(ctx, address)
+func Open(ctx context.Context, address mysqlconn.Address) (*Server, *mysqlconn.Conn, error) {
+	conn, err := mysqlconn.Dial(ctx, address)
 	if service.IsPassing(err) {
 		return nil, nil, fmt.Errorf("%w: %w", ErrUnreachable, err)
 	} else if err != nil {
@@ -50,7 +59,7 @@ func Open(ctx context.Context, address Address) (*Server, *Conn, error) {
 	return s, conn, nil
 }
 
-func (s *Server) learn(conn *Conn) error {
+func (s *Server) learn(conn *mysqlconn.Conn) error {
 	rows, err := conn.Query("SHOW GLOBAL VARIABLES")
 	if err != nil {
 		return fmt.Errorf("read MySQL's settings: %w", err)
@@ -83,8 +92,8 @@ func (s *Server) learn(conn *Conn) error {
 
 // Connect opens another connection to the same server. Positions from two
 // servers cannot be compared, so a failover behind the address ends the run.
-func (s *Server) Connect(ctx context.Context) (*Conn, error) {
-	conn, err := dial(ctx, s.address)
+func (s *Server) Connect(ctx context.Context) (*mysqlconn.Conn, error) {
+	conn, err := mysqlconn.Dial(ctx, s.address)
 	if err != nil {
 		return nil, err
 	}
@@ -100,52 +109,6 @@ func (s *Server) Connect(ctx context.Context) (*Conn, error) {
 		return nil, err
 	}
 	return conn, nil
-}
-
-// Check reports every setting and grant that capture needs and does not find.
-func (s *Server) Check(conn *Conn, serverID uint32) error {
-	var problems []error
-	need := func(variable, value, fix string) {
-		if found := s.variables[variable]; found != value {
-			problems = append(problems, fmt.Errorf("MySQL has %s=%s and capture needs %s: %s", variable, found, value, fix))
-		}
-	}
-	need("log_bin", "ON", "restart the server without --skip-log-bin")
-	need("binlog_format", "ROW", "run SET PERSIST binlog_format = 'ROW'")
-	need("binlog_row_image", "FULL", "run SET PERSIST binlog_row_image = 'FULL'")
-	need("binlog_order_commits", "ON", "run SET PERSIST binlog_order_commits = ON")
-	need("binlog_row_value_options", "", "run SET PERSIST binlog_row_value_options = ''")
-	if s.variables["log_replica_updates"] == "OFF" {
-		if replica, err := conn.Query("SHOW REPLICA STATUS"); err == nil && len(replica) > 0 {
-			need("log_replica_updates", "ON", "restart this replica with --log-replica-updates")
-		}
-	}
-	if s.variables["server_id"] == fmt.Sprint(serverID) {
-		problems = append(problems, fmt.Errorf("source.server_id is %d, which is MySQL's own: choose another", serverID))
-	}
-	if _, err := s.Head(conn); err != nil && s.variables["log_bin"] == "ON" {
-		problems = append(problems, err)
-	}
-	return errors.Join(problems...)
-}
-
-// CheckLogged reports a database whose changes the server keeps out of its binlog.
-func (s *Server) CheckLogged(conn *Conn, db string) error {
-	status, err := s.status(conn)
-	if err != nil {
-		return err
-	}
-	only, ignored := status[2], status[3]
-	if only != "" && !slices.Contains(strings.Split(only, ","), db) || slices.Contains(strings.Split(ignored, ","), db) {
-		return fmt.Errorf("MySQL keeps the database %s out of its binlog: restart it without that binlog-do-db or binlog-ignore-db filter", db)
-	}
-	return nil
-}
-
-// GrantHint names the statement that cures a refusal for lack of a privilege.
-func (s *Server) GrantHint() string {
-	return fmt.Sprintf("run GRANT SELECT, RELOAD, SHOW DATABASES, REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO '%s'",
-		s.address.Login.Username())
 }
 
 // Collation is one of the server's collations.

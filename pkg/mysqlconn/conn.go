@@ -1,6 +1,5 @@
-// Package source talks to the MySQL server: connections, prerequisites, table
-// shapes and positions. It only ever reads.
-package source
+// Package mysqlconn is a connection to MySQL or MariaDB: login, TLS, timeouts, and which errors pass.
+package mysqlconn
 
 import (
 	"bufio"
@@ -9,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/url"
 	"slices"
 	"time"
 
@@ -25,14 +23,6 @@ const (
 	// queryTimeout is how long a connection may stay silent while an answer is due.
 	queryTimeout = time.Minute
 )
-
-// sessionSettings make results independent of the server's defaults. Text
-// arrives unconverted, as it does in the binlog, so both take one path.
-const sessionSettings = `SET NAMES utf8mb4, character_set_results = NULL, time_zone = '+00:00', autocommit = 1,
-	sql_mode = 'ALLOW_INVALID_DATES', transaction_isolation = 'READ-COMMITTED', sql_select_limit = 18446744073709551615,
-	sql_big_selects = 1, sql_auto_is_null = 0, max_execution_time = 0, max_sort_length = 16384, lock_wait_timeout = 1,
-	net_write_timeout = 86400, wait_timeout = 2147483, information_schema_stats_expiry = 0
-	/*!80030 , show_gipk_in_create_table_and_information_schema = ON */`
 
 // Conn is one connection. It closes when the context that it was dialled with ends.
 type Conn struct {
@@ -53,16 +43,10 @@ func (s *socket) Read(b []byte) (int, error) {
 	return s.Conn.Read(b)
 }
 
-// Address is how to reach one server.
-type Address struct {
-	Host  string // with its port
-	Login *url.Userinfo
-	TLS   config.TLS
-}
-
-func dial(ctx context.Context, address Address) (*Conn, error) {
+// Dial connects. The connection closes when ctx ends.
+func Dial(ctx context.Context, address Address) (*Conn, error) {
 	host := address.Host
-	encryption, err := address.TLS.Load("source.tls")
+	encryption, err := address.TLS.Load(address.Section + ".tls")
 	if err != nil {
 		return nil, err
 	}
@@ -84,11 +68,12 @@ func dial(ctx context.Context, address Address) (*Conn, error) {
 		})
 	if err != nil {
 		c.Close()
-		if untrusted := config.Untrusted(err, "source.tls.ca_file and server_name"); untrusted != nil {
+		if untrusted := config.Untrusted(err, address.Section+".tls.ca_file and server_name"); untrusted != nil {
 			return nil, fmt.Errorf("connect to MySQL at %s: %w", host, untrusted)
 		}
 		if Code(err) == mysql.ER_ACCESS_DENIED_ERROR {
-			return nil, fmt.Errorf("MySQL at %s refused the user %q: check the user and password in source.url, and source.tls if the user requires it", host, address.Login.Username())
+			return nil, fmt.Errorf("MySQL at %s refused the user %q: check the user and password in %s.url, and %[3]s.tls if the user requires it",
+				host, address.Login.Username(), address.Section)
 		}
 		return nil, fmt.Errorf("connect to MySQL at %s: %w", host, classify(err))
 	}

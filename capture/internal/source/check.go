@@ -1,0 +1,101 @@
+package source
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/millrace-cdc/millrace/pkg/check"
+	"github.com/millrace-cdc/millrace/pkg/mysqlconn"
+	"github.com/millrace-cdc/millrace/pkg/service"
+	"github.com/millrace-cdc/millrace/schema"
+)
+
+// safeRetention is the least time for which binlogs should stay, so that a stop over a weekend leaves no gap.
+const safeRetention = 3 * 24 * time.Hour
+
+// Check adds the findings on the server's settings. It reports whether the binlog's position can be read.
+func (s *Server) Check(list *check.List, conn *mysqlconn.Conn, serverID uint32) (logging bool) {
+	need := func(variable, value, fix string) {
+		found := s.variables[variable]
+		list.Need(found == value, "MySQL setting", variable+"="+cmp.Or(found, "''"), cmp.Or(value, "''"), fix)
+	}
+	need("log_bin", "ON", "restart the server with --log-bin, and without --skip-log-bin")
+	need("binlog_format", "ROW", "run SET PERSIST binlog_format = 'ROW'")
+	need("binlog_row_image", "FULL", "run SET PERSIST binlog_row_image = 'FULL'")
+	need("binlog_order_commits", "ON", "run SET PERSIST binlog_order_commits = ON")
+	need("binlog_row_value_options", "", "run SET PERSIST binlog_row_value_options = ''")
+	if s.variables["log_replica_updates"] == "OFF" {
+		if replica, err := conn.Query("SHOW REPLICA STATUS"); err == nil && len(replica) > 0 {
+			need("log_replica_updates", "ON", "restart this replica with --log-replica-updates")
+		}
+	}
+	retention := time.Duration(number(s.variables["binlog_expire_logs_seconds"])) * time.Second
+	list.Advise(retention == 0 || retention >= safeRetention || s.variables["binlog_expire_logs_auto_purge"] == "OFF",
+		"binlog retention", "binlog_expire_logs_seconds="+s.variables["binlog_expire_logs_seconds"],
+		"three days or more, since a longer stop of capture costs a new snapshot", "run SET PERSIST binlog_expire_logs_seconds = 604800")
+	list.Need(s.variables["server_id"] != fmt.Sprint(serverID), "source.server_id", fmt.Sprint(serverID), "another than MySQL's own", "remove source.server_id, or choose another")
+	if replicas, err := conn.Query("SHOW REPLICAS"); err == nil && slices.ContainsFunc(replicas, func(row []string) bool { return row[0] == fmt.Sprint(serverID) }) {
+		list.Need(false, "source.server_id", fmt.Sprint(serverID), "another than that of a replica", "remove source.server_id, or choose another")
+	}
+	if s.variables["log_bin"] != "ON" {
+		return false
+	}
+	head, err := s.Head(conn)
+	return list.Try("grant REPLICATION CLIENT", "the binlog ends at "+head.String(), err)
+}
+
+// CheckReadable reports the tables that the user may not read.
+func (s *Server) CheckReadable(conn *mysqlconn.Conn, tables []schema.Name) error {
+	var denied []string
+	for _, name := range tables {
+		switch err := conn.Exec("SELECT * FROM " + name.SQL() + " LIMIT 0"); mysqlconn.Code(err) {
+		case mysql.ER_TABLEACCESS_DENIED_ERROR, mysql.ER_COLUMNACCESS_DENIED_ERROR:
+			denied = append(denied, name.String())
+		case mysql.ER_LOCK_WAIT_TIMEOUT:
+			return nil // locks must not hold up a start; a refusal then shows when the table is read
+		default:
+			if service.IsPassing(err) {
+				return err
+			}
+		}
+	}
+	if denied != nil {
+		return fmt.Errorf("the MySQL user may not read %s: %s", check.Some(denied), s.GrantHint())
+	}
+	return nil
+}
+
+// Keyed returns the tables that have a primary key, or a unique one without NULLs.
+func Keyed(conn *mysqlconn.Conn) (map[schema.Name]bool, error) {
+	rows, err := conn.Query("SELECT table_schema, table_name FROM information_schema.statistics WHERE non_unique = 0" +
+		" GROUP BY table_schema, table_name, index_name HAVING NOT MAX(nullable = 'YES' OR column_name IS NULL)")
+	keyed := map[schema.Name]bool{}
+	for _, row := range rows {
+		keyed[schema.Name{DB: row[0], Table: row[1]}] = true
+	}
+	return keyed, err
+}
+
+// CheckLogged reports a database whose changes the server keeps out of its binlog.
+func (s *Server) CheckLogged(conn *mysqlconn.Conn, db string) error {
+	status, err := s.status(conn)
+	if err != nil {
+		return err
+	}
+	only, ignored := status[2], status[3]
+	if only != "" && !slices.Contains(strings.Split(only, ","), db) || slices.Contains(strings.Split(ignored, ","), db) {
+		return fmt.Errorf("MySQL keeps the database %s out of its binlog: restart it without that binlog-do-db or binlog-ignore-db filter", db)
+	}
+	return nil
+}
+
+// GrantHint names the statement that cures a refusal for lack of a privilege.
+func (s *Server) GrantHint() string {
+	return fmt.Sprintf("run GRANT SELECT, RELOAD, SHOW DATABASES, REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO '%s'",
+		s.address.Login.Username())
+}

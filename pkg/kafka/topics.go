@@ -1,0 +1,175 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/millrace-cdc/millrace/pkg/check"
+	"github.com/millrace-cdc/millrace/pkg/service"
+)
+
+// Topic is a topic as it exists.
+type Topic struct {
+	Name string `json:"name"`
+	// ID tells a topic from a later one of the same name.
+	ID         string `json:"id"`
+	Partitions int32  `json:"partitions"`
+}
+
+// Topics returns those of the named topics that exist.
+func Topics(ctx context.Context, client *kgo.Client, names ...string) (map[string]Topic, error) {
+	found := map[string]Topic{}
+	if len(names) == 0 {
+		return found, nil
+	}
+	details, err := kadm.NewClient(client).ListTopics(ctx, names...)
+	if err != nil {
+		return nil, fmt.Errorf("look up %s: %w", check.Some(names), Classify(err))
+	}
+	for name, detail := range details {
+		switch {
+		case detail.Err == nil:
+			found[name] = Topic{name, detail.ID.String(), int32(len(detail.Partitions))}
+		case !errors.Is(detail.Err, kerr.UnknownTopicOrPartition):
+			return nil, fmt.Errorf("look up the topic %s: %w", name, Classify(detail.Err))
+		}
+	}
+	return found, nil
+}
+
+// ErrNoTopic means that a topic which a job would have does not exist.
+var ErrNoTopic = errors.New("the job has never run on these brokers: check name and kafka.brokers, or start capture")
+
+// Require returns ErrNoTopic unless the topic exists.
+func Require(ctx context.Context, client *kgo.Client, name string) error {
+	found, err := Topics(ctx, client, name)
+	if err == nil && len(found) == 0 {
+		return fmt.Errorf("there is no topic %s, so %w", name, ErrNoTopic)
+	}
+	return err
+}
+
+// TopicSettings are a new topic's, besides those for replication and size.
+type TopicSettings map[string]string
+
+// The kinds of topic.
+var (
+	// Expiring shows a gap. A consumer that falls behind a compacted topic can miss a delete without noticing.
+	Expiring = TopicSettings{"cleanup.policy": "delete"}
+	// Compacted is for a topic that is read whole. Only closed segments are compacted.
+	Compacted = TopicSettings{"cleanup.policy": "compact", "segment.ms": "600000", "min.cleanable.dirty.ratio": "0.1"}
+)
+
+// SafeReplication returns how many copies a topic should have, and how many must confirm a write.
+// Three copies of which two confirm survive the loss of a broker.
+func SafeReplication(brokers int) (replicas, inSync int) {
+	replicas = min(brokers, 3)
+	return replicas, replicas/3 + 1
+}
+
+// ClusterSize returns the number of brokers.
+func ClusterSize(ctx context.Context, client *kgo.Client) (int, error) {
+	cluster, err := kadm.NewClient(client).BrokerMetadata(ctx)
+	if err != nil {
+		return 0, fmt.Errorf("list brokers: %w", Classify(err))
+	}
+	return len(cluster.Brokers), nil
+}
+
+// Create makes topics, and returns those whose names collide with another's.
+func Create(ctx context.Context, client *kgo.Client, partitions int32, settings TopicSettings, names ...string) (colliding []string, err error) {
+	brokers, err := ClusterSize(ctx, client)
+	if err != nil {
+		return nil, err
+	}
+	replicas, inSync := SafeReplication(brokers)
+	configs := map[string]*string{"max.message.bytes": new(strconv.Itoa(MaxBatchBytes)), "min.insync.replicas": new(strconv.Itoa(inSync))}
+	for key, value := range settings {
+		configs[key] = &value
+	}
+	created, err := kadm.NewClient(client).CreateTopics(ctx, partitions, int16(replicas), configs, names...)
+	if err != nil {
+		return nil, fmt.Errorf("create %s: %w", check.Some(names), Classify(err))
+	}
+	for name, result := range created {
+		switch {
+		case result.Err == nil, errors.Is(result.Err, kerr.TopicAlreadyExists):
+		case errors.Is(result.Err, kerr.InvalidTopicException) && strings.Contains(name, "."):
+			colliding = append(colliding, name)
+		default:
+			return nil, fmt.Errorf("create the topic %s: %w %s", name, Classify(result.Err), result.ErrMessage)
+		}
+	}
+	return colliding, nil
+}
+
+// Ensure creates those of some topics of one partition that are missing.
+func Ensure(ctx context.Context, client *kgo.Client, topics map[string]TopicSettings) error {
+	existing, err := Topics(ctx, client, slices.Collect(maps.Keys(topics))...)
+	for name, settings := range topics {
+		if _, exists := existing[name]; !exists && err == nil {
+			_, err = Create(ctx, client, 1, settings, name)
+		}
+	}
+	return err
+}
+
+// Settled retries a question about topics for the moment that it takes brokers to learn of them.
+func Settled[T any](ctx context.Context, ask func() (T, error)) (T, error) {
+	pauses := backoff.NewExponentialBackOff()
+	pauses.InitialInterval, pauses.MaxInterval = 10*time.Millisecond, 500*time.Millisecond
+	return backoff.Retry(ctx, func() (T, error) {
+		answer, err := ask()
+		if err != nil && !service.IsPassing(err) {
+			err = backoff.Permanent(err)
+		}
+		return answer, err
+	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(20*time.Second))
+}
+
+// Offsets holds an offset for each partition of some topics.
+type Offsets map[string][]int64
+
+// Lister is one of kadm's ways to list offsets.
+type Lister = func(*kadm.Client, context.Context, ...string) (kadm.ListedOffsets, error)
+
+// The offsets that List can ask for.
+var (
+	Starts Lister = (*kadm.Client).ListStartOffsets
+	Ends   Lister = (*kadm.Client).ListEndOffsets
+	// StableEnds lie before any transaction that is still open.
+	StableEnds Lister = (*kadm.Client).ListCommittedOffsets
+)
+
+// List returns offsets of topics that exist.
+func List(ctx context.Context, client *kgo.Client, list Lister, names ...string) (Offsets, error) {
+	offsets := Offsets{}
+	if len(names) == 0 {
+		return offsets, nil
+	}
+	listed, err := Settled(ctx, func() (kadm.ListedOffsets, error) {
+		listed, err := list(kadm.NewClient(client), ctx, names...)
+		return listed, Classify(errors.Join(err, listed.Error()))
+	})
+	if err != nil {
+		return nil, fmt.Errorf("list the offsets of %s: %w", check.Some(names), err)
+	}
+	for topic, partitions := range listed {
+		offsets[topic] = make([]int64, len(partitions))
+		for partition, at := range partitions {
+			offsets[topic][partition] = at.Offset
+		}
+	}
+	return offsets, nil
+}

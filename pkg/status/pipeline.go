@@ -1,0 +1,115 @@
+package status
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/millrace-cdc/millrace/pkg/control"
+)
+
+// silence is how long a running process may go without a report before it counts as dead.
+const silence = 10 * time.Second
+
+// Pipeline is the latest report of each of a job's processes.
+type Pipeline struct {
+	Time time.Time `json:"time"`
+	// Self is the asking process's own report. It is one of Reports, and nil for a command.
+	Self *Report `json:"-"`
+	// Reports are sorted by service and group; then those that run come first, and then the latest.
+	Reports       []*Report       `json:"reports"`
+	Verifications []*Verification `json:"verifications,omitempty"`
+}
+
+// Capture returns the active capture, or else the one that ran last. It is nil if none ever did.
+func (p *Pipeline) Capture() *Report {
+	if i := slices.IndexFunc(p.Reports, func(r *Report) bool { return r.Service == Capture }); i >= 0 {
+		return p.Reports[i]
+	}
+	return nil
+}
+
+// Members returns a group's members that run. If none does, it returns the one that ran last, if any.
+func (p *Pipeline) Members(group string) (members []*Report) {
+	for _, r := range p.Reports {
+		if r.Service == Apply && r.Group == group && (members == nil || !r.State.Ended()) {
+			members = append(members, r)
+		}
+	}
+	return members
+}
+
+// Groups returns the groups that have reported, sorted.
+func (p *Pipeline) Groups() (groups []string) {
+	for _, r := range p.Reports {
+		if r.Service == Apply {
+			groups = append(groups, r.Group)
+		}
+	}
+	return slices.Compact(groups)
+}
+
+// Verification returns a group's last, or nil.
+func (p *Pipeline) Verification(group string) *Verification {
+	if i := slices.IndexFunc(p.Verifications, func(v *Verification) bool { return v.Group == group }); i >= 0 {
+		return p.Verifications[i]
+	}
+	return nil
+}
+
+// Lag returns how far a group's target may be behind the source. It rises while either service is stuck or gone.
+func (p *Pipeline) Lag(group string) (lag time.Duration) {
+	for _, r := range append(p.Members(group), p.Capture()) {
+		if r != nil && r.State != Standby {
+			lag = max(lag, r.Lag(p.Time))
+		}
+	}
+	return lag
+}
+
+// Died turns the report of a process that vanished into that of a failed one.
+func (r *Report) Died() {
+	r.State, r.Stopped = Failed, r.Time
+	r.Cause = "it gave no more sign of life: it was killed, is frozen, or cannot reach Kafka"
+}
+
+// assemble reads the latest value of each key. Records that it cannot read are left out.
+func assemble(latest map[string][]byte, self *Report) *Pipeline {
+	p := &Pipeline{Time: time.Now(), Self: self}
+	if self != nil {
+		p.Reports = append(p.Reports, self)
+	}
+	for _, key := range slices.Sorted(maps.Keys(latest)) {
+		r, v := &Report{}, &Verification{}
+		switch kind, _, _ := strings.Cut(key, "/"); {
+		case kind == Verify && control.Unmarshal(latest[key], Version, v) == nil:
+			p.Verifications = append(p.Verifications, v)
+		case kind != Capture && kind != Apply, self != nil && key == self.key():
+		case control.Unmarshal(latest[key], Version, r) == nil:
+			var tables tableList
+			if control.Unmarshal(latest[tablesPrefix+key], Version, &tables) == nil {
+				r.Tables = tables.Tables
+			}
+			if !r.State.Ended() && p.Time.Sub(r.Time) > silence {
+				r.Died()
+			}
+			p.Reports = append(p.Reports, r)
+		}
+	}
+	slices.SortStableFunc(p.Reports, func(a, b *Report) int {
+		return cmp.Or(cmp.Compare(b.Service, a.Service), cmp.Compare(a.Group, b.Group), cmp.Compare(a.rank(), b.rank()), b.Time.Compare(a.Time))
+	})
+	return p
+}
+
+func (r *Report) rank() int {
+	switch {
+	case r.State.Ended():
+		return 2
+	case r.State == Standby:
+		return 1
+	}
+	return 0
+}
