@@ -54,6 +54,9 @@ func (r *Reader) avroRow(fields []field, row schema.Row) schema.Row {
 		f, v := &fields[i], &row[i]
 		*v = schema.Value{Null: f.optional && !r.avroPresent()}
 		if v.Null {
+			if !f.nullable {
+				r.fail()
+			}
 			continue
 		}
 		switch f.kind {
@@ -64,7 +67,7 @@ func (r *Reader) avroRow(fields []field, row schema.Row) schema.Row {
 		case schema.KindText, schema.KindJSON, schema.KindBytes, schema.KindBits:
 			v.Bytes = r.avroBytes()
 		case schema.KindDecimal:
-			v.Bytes = r.decimal(r.avroBytes())
+			v.Bytes = r.decimal(f, r.avroBytes())
 		case schema.KindTimestamp:
 			v.Int = r.timestamp(r.avroBytes())
 		case schema.KindFloat32:
@@ -96,4 +99,26 @@ func (r *Reader) avroGeometry(point bool) []byte {
 		srid = r.avroLong()
 	}
 	return r.geometry(srid, wkb)
+}
+
+// avroOrigin reads what follows the images. Each letter of a layout is a string or a number, optional in upper case.
+func (r *Reader) avroOrigin() (op Op, commitMicros int64) {
+	pass := func(layout string) {
+		for _, letter := range []byte(layout) {
+			if letter < 'a' && !r.avroPresent() {
+				continue
+			}
+			if n := r.avroLong(); letter == 's' || letter == 'S' {
+				r.take(n)
+			}
+		}
+	}
+	pass("sssnSsS") // version to sequence
+	r.expect([]byte{avroPresent})
+	commitMicros = r.avroLong()
+	pass("NSnSsnnNS") // ts_ns to query
+	if r.avroPresent() {
+		pass("snn") // transaction
+	}
+	return r.op(r.avroBytes()), commitMicros
 }

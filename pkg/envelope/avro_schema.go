@@ -7,13 +7,17 @@ import (
 	"github.com/hamba/avro/v2/pkg/crc64"
 )
 
-// AvroSchemas returns the schemas of keys and values. They are empty in the JSON formats.
-func (c *Codec) AvroSchemas() (key, value string) {
-	if c.format != Avro {
+// AvroSchemas returns the schemas of keys and values. They are empty in the JSON formats, and so is the key's for a table without one.
+func (c *Codec) AvroSchemas() (key, value string) { return c.avroSchemas(c.schemas()) }
+
+func (e Encoding) avroSchemas(keyType, valueType *connectSchema) (key, value string) {
+	if e.Format != Avro {
 		return "", ""
 	}
-	keyType, valueType := connectSchemas(c.job, c.table)
-	return string(avroType(keyType, map[string]bool{})), string(avroType(valueType, map[string]bool{}))
+	if len(keyType.Fields) > 0 {
+		key = string(avroType(keyType, map[string]bool{}))
+	}
+	return key, string(avroType(valueType, map[string]bool{}))
 }
 
 var avroTypeNames = map[string]string{"int16": "int", "int32": "int", "int64": "long", "struct": "record"}
@@ -100,12 +104,16 @@ func avroType(c *connectSchema, defined map[string]bool) json.RawMessage {
 	return mustJSON(out)
 }
 
+var avroZeros = map[string]string{"int": "0", "long": "0", "float": "0.0", "double": "0.0", "boolean": "false", "string": `""`, "bytes": `"\u0000"`}
+
 func avroFields(connect []connectSchema, defined map[string]bool) *[]avroField {
 	fields := make([]avroField, len(connect))
 	for i := range connect {
 		f := avroField{Name: avroName(connect[i].Field), Type: avroType(&connect[i], defined)}
 		if connect[i].Optional {
 			f.Type, f.Default = mustJSON([]json.RawMessage{mustJSON("null"), f.Type}), json.RawMessage("null")
+		} else if connect[i].zeroDefault {
+			f.Default = json.RawMessage(avroZeros[avroTypeName(connect[i].Type)])
 		}
 		fields[i] = f
 	}

@@ -28,7 +28,10 @@ func (c *Codec) appendAvroEnvelope(dst []byte, op Op, before, after schema.Row, 
 		}
 	}
 	dst = appendAvroLong(append(dst, stamp.head...), int64(index))
-	return append(append(append(dst, stamp.middle...), byte(op)), stamp.tail...)
+	if dst = append(dst, stamp.middle...); stamp.inTransaction {
+		dst = appendAvroLong(appendAvroLong(dst, stamp.totalOrder+int64(index)), stamp.tableOrder+int64(index))
+	}
+	return append(append(appendAvroLong(dst, 1), byte(op)), stamp.tail...)
 }
 
 func appendAvroRow(dst []byte, fields []field, row schema.Row) []byte {
@@ -45,8 +48,15 @@ func appendAvroRow(dst []byte, fields []field, row schema.Row) []byte {
 		switch f.kind {
 		case schema.KindInt16, schema.KindInt32, schema.KindInt64, schema.KindYear, schema.KindDate, schema.KindTime:
 			dst = appendAvroLong(dst, v.Int)
-		case schema.KindText, schema.KindJSON, schema.KindBytes, schema.KindDecimal, schema.KindBits:
+		case schema.KindText, schema.KindJSON, schema.KindBytes, schema.KindBits:
 			dst = appendAvroBytes(dst, v.Bytes)
+		case schema.KindDecimal:
+			if f.text {
+				var digits [80]byte
+				dst = appendAvroBytes(dst, schema.AppendDecimalText(digits[:0], v.Bytes, f.scale))
+			} else {
+				dst = appendAvroBytes(dst, v.Bytes)
+			}
 		case schema.KindDateTime:
 			if f.millis() {
 				dst = appendAvroLong(dst, v.Int/1000)

@@ -18,6 +18,9 @@ type connectSchema struct {
 	Version    int               `json:"version,omitempty"`
 	Parameters map[string]string `json:"parameters,omitempty"`
 	Field      string            `json:"field,omitempty"`
+
+	// zeroDefault gives a required field a default in Avro, so that a key can gain a column.
+	zeroDefault bool
 }
 
 func required(name, typ string) connectSchema { return connectSchema{Field: name, Type: typ} }
@@ -30,14 +33,19 @@ func logical(typ, name string, parameters map[string]string) connectSchema {
 	return connectSchema{Type: typ, Name: name, Version: 1, Parameters: parameters}
 }
 
-// connectSchemas returns the schemas of a table's keys and envelopes. The
+// schemas returns the schemas of a table's keys and envelopes. The
 // encoders write the fields in this order.
-func connectSchemas(job string, table *schema.Table) (key, value *connectSchema) {
-	namespace := avroName(job) + "." + avroName(table.DB) + "." + avroName(table.Table)
+func (c *Codec) schemas() (key, value *connectSchema) {
+	table := c.table
+	namespace := avroName(c.job) + "." + avroName(table.DB) + "." + avroName(table.Table)
 	before := connectSchema{Type: "struct", Optional: true, Name: namespace + ".Value", Field: "before"}
 	for i := range table.Columns {
 		column := columnSchema(&table.Columns[i])
-		column.Field, column.Optional = table.Columns[i].Name, table.Optional(i)
+		if c.Decimals == DecimalText && table.Columns[i].Type == schema.Decimal {
+			column = connectSchema{Type: "string"}
+		}
+		// A registry would refuse a new required field, and an optional one that becomes required.
+		column.Field, column.Optional = table.Columns[i].Name, table.Optional(i) || c.registered()
 		before.Fields = append(before.Fields, column)
 	}
 	after := before
@@ -45,7 +53,9 @@ func connectSchemas(job string, table *schema.Table) (key, value *connectSchema)
 
 	key = &connectSchema{Type: "struct", Name: namespace + ".Key"}
 	for _, part := range table.Key {
-		key.Fields = append(key.Fields, before.Fields[part.Column])
+		column := before.Fields[part.Column]
+		column.Optional, column.zeroDefault = false, c.registered()
+		key.Fields = append(key.Fields, column)
 	}
 	snapshot := logical("string", "io.debezium.data.Enum", map[string]string{
 		"allowed": "true,first,first_in_data_collection,last_in_data_collection,last,false,incremental",

@@ -4,27 +4,11 @@ package envelope
 
 import (
 	"encoding/binary"
-	"fmt"
 	"math"
+	"sync"
 
-	"github.com/millrace-cdc/millrace/pkg/config"
 	"github.com/millrace-cdc/millrace/schema"
 )
-
-// Format is the encoding of a topic's keys and values.
-type Format string
-
-// The formats.
-const (
-	Avro           Format = "avro" // single-object encoding
-	JSON           Format = "json" // {schema, payload}
-	JSONSchemaless Format = "json_schemaless"
-)
-
-// UnmarshalText parses a format's name.
-func (f *Format) UnmarshalText(text []byte) error {
-	return config.Choose(f, text, Avro, JSON, JSONSchemaless)
-}
 
 // Op is an envelope's operation.
 type Op byte
@@ -35,6 +19,8 @@ const (
 	Create Op = 'c'
 	Update Op = 'u'
 	Delete Op = 'd'
+	// Truncate has no images and no key.
+	Truncate Op = 't'
 )
 
 // The headers on the two halves of a key change.
@@ -47,7 +33,9 @@ const (
 type field struct {
 	column   int
 	kind     schema.Kind
-	optional bool
+	optional bool // the schema allows null
+	nullable bool // and so does the column
+	text     bool // the schema has a string, which for a DECIMAL means digits
 	point    bool
 	scale    int
 	label    []byte // what precedes the value in JSON
@@ -58,52 +46,49 @@ func (f *field) millis() bool { return f.kind == schema.KindDateTime && f.scale 
 
 // Codec encodes the rows of one table shape. It is safe for concurrent use.
 type Codec struct {
-	format      Format
+	Encoding
+	frame
 	job         string
 	table       *schema.Table
 	row, key    []field
-	keyPrefix   []byte
-	valuePrefix []byte
-	suffix      string
+	valueSchema func() *connectSchema // built on demand: it is large, and few callers need it
 }
 
-// New compiles a table's shape.
+// New compiles a table's shape for a format's defaults.
 func New(format Format, job string, table *schema.Table) *Codec {
-	c := &Codec{format: format, job: job, table: table}
+	return Encoding{Format: format}.Codec(job, table)
+}
+
+// Codec compiles a table's shape.
+func (e Encoding) Codec(job string, table *schema.Table) *Codec {
+	c := &Codec{Encoding: e, job: job, table: table}
+	key, value := c.schemas()
+	c.frame = e.frame(key, value)
 	for i := range table.Columns {
-		c.row = append(c.row, compile(table, i, i == 0))
+		c.row = append(c.row, c.compile(i, &value.Fields[0].Fields[i], i == 0))
 	}
 	for i, part := range table.Key {
-		c.key = append(c.key, compile(table, part.Column, i == 0))
+		c.key = append(c.key, c.compile(part.Column, &key.Fields[i], i == 0))
 	}
-	key, value := connectSchemas(job, table)
-	switch format {
-	case Avro:
-		c.keyPrefix, c.valuePrefix = singleObjectPrefix(key), singleObjectPrefix(value)
-	case JSON:
-		c.keyPrefix = fmt.Appendf(nil, `{"schema":%s,"payload":`, mustJSON(key))
-		c.valuePrefix = fmt.Appendf(nil, `{"schema":%s,"payload":`, mustJSON(value))
-		c.suffix = "}"
-	}
+	c.valueSchema = sync.OnceValue(func() *connectSchema {
+		_, value := c.schemas()
+		return value
+	})
 	return c
 }
 
-func compile(table *schema.Table, i int, first bool) field {
-	column := &table.Columns[i]
-	label := []byte(",")
-	if first {
-		label = []byte("{")
-	}
+func (c *Codec) compile(i int, wire *connectSchema, first bool) field {
+	column := &c.table.Columns[i]
 	return field{
-		column: i, kind: column.Kind(), optional: table.Optional(i), point: column.Type == schema.Point,
-		scale: column.Scale, label: append(schema.AppendJSONString(label, []byte(column.Name)), ':'),
+		column: i, kind: column.Kind(), optional: wire.Optional, nullable: c.table.Optional(i), text: wire.Type == "string",
+		point: column.Type == schema.Point, scale: column.Scale, label: appendLabel(nil, column.Name, first),
 	}
 }
 
 // AppendKey appends a row's key. The table must have one.
 func (c *Codec) AppendKey(dst []byte, row schema.Row) []byte {
 	dst = append(dst, c.keyPrefix...)
-	if c.format == Avro {
+	if c.Format == Avro {
 		return appendAvroRow(dst, c.key, row)
 	}
 	return append(appendJSONRow(dst, c.key, row), c.suffix...)
@@ -112,7 +97,7 @@ func (c *Codec) AppendKey(dst []byte, row schema.Row) []byte {
 // AppendValue appends an envelope. index is the row's place in its binlog event.
 func (c *Codec) AppendValue(dst []byte, op Op, before, after schema.Row, stamp *Stamp, index int) []byte {
 	dst = append(dst, c.valuePrefix...)
-	if c.format == Avro {
+	if c.Format == Avro {
 		return c.appendAvroEnvelope(dst, op, before, after, stamp, index)
 	}
 	return append(c.appendJSONEnvelope(dst, op, before, after, stamp, index), c.suffix...)

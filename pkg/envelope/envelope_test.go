@@ -3,6 +3,7 @@ package envelope
 import (
 	"encoding/binary"
 	"encoding/json"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"regexp"
@@ -15,7 +16,10 @@ import (
 	"github.com/millrace-cdc/millrace/schema"
 )
 
-var formats = []Format{Avro, JSON, JSONSchemaless}
+var encodings = []Encoding{
+	{Format: Avro}, {Format: JSON}, {Format: JSONSchemaless},
+	{Format: Avro, Registry: true, KeyID: 7, ValueID: 258, Decimals: DecimalText}, {Format: JSON, Decimals: DecimalText},
+}
 
 func everyKind() *schema.Table {
 	t := &schema.Table{Name: schema.Name{DB: "1st db", Table: "仓库"}, Key: []schema.KeyPart{{Column: 0}}}
@@ -73,16 +77,25 @@ func randomRow(random *rand.Rand, t *schema.Table) schema.Row {
 	return row
 }
 
-func stamped(t testing.TB, format Format) (*Codec, *Stamp) {
+// source has a transaction block in some of the encodings.
+func source(encoding Encoding) *Source {
+	src := &Source{CommitMicros: 1e15 + 1, NowMicros: 2e15, GTID: []byte("u:1"), File: "binlog.000001", Pos: 4, Thread: 9}
+	if encoding.Decimals == DecimalText {
+		src.Transaction, src.TotalOrder, src.TableOrder = "u:1", 100, 10
+	}
+	return src
+}
+
+func stamped(t testing.TB, encoding Encoding) (*Codec, *Stamp) {
 	t.Helper()
-	codec := New(format, "my-job", everyKind())
+	codec := encoding.Codec("my-job", everyKind())
 	stamp := &Stamp{}
-	codec.Stamp(stamp, &Source{CommitMicros: 1e15, NowMicros: 1e15, GTID: []byte("u:1"), File: "binlog.000001", Pos: 4, Thread: 9})
+	codec.Stamp(stamp, source(encoding))
 	return codec, stamp
 }
 
 func TestEnvelopesReadBackAndSuitOtherReaders(t *testing.T) {
-	for _, format := range formats {
+	for _, format := range encodings {
 		codec, stamp := stamped(t, format)
 		random := rand.New(rand.NewPCG(3, 4))
 		var reader Reader
@@ -94,26 +107,36 @@ func TestEnvelopesReadBackAndSuitOtherReaders(t *testing.T) {
 			value := codec.AppendValue(nil, Update, before, after, stamp, 7)
 			gotBefore, gotAfter, err := reader.Read(codec, value)
 			if diff := cmp.Diff([]schema.Row{before, after}, []schema.Row{gotBefore, gotAfter}, cmpopts.EquateEmpty()); err != nil || diff != "" {
-				t.Fatalf("%s: %v\n%s", format, err, diff)
+				t.Fatalf("%v: %v\n%s", format, err, diff)
+			}
+			if op, micros, err := reader.Origin(codec); op != Update || micros != 1e15+1 || err != nil {
+				t.Fatalf("%v: Origin gave %c, %d, %v", format, op, micros, err)
+			}
+			plain, plainStamp := stamped(t, Encoding{Format: JSONSchemaless, Decimals: format.Decimals})
+			if line, err := codec.AppendJSON(nil, value); string(line) != string(plain.AppendValue(nil, Update, before, after, plainStamp, 7)) {
+				t.Fatalf("%v: AppendJSON gave %s, %v", format, line, err)
+			}
+			if codec.IsTruncate(value) || !codec.IsTruncate(codec.AppendValue(nil, Truncate, nil, nil, stamp, 0)) {
+				t.Fatalf("%v: IsTruncate is wrong", format)
 			}
 			if codec.IsNew(value) != (before == nil) {
-				t.Fatalf("%s: IsNew is wrong for %q", format, value)
+				t.Fatalf("%v: IsNew is wrong for %q", format, value)
 			}
 			var whole struct {
 				Op      string `avro:"op"`
 				Payload struct{ Op string }
 			}
-			if format == Avro {
+			if format.Format == Avro {
 				var parsed avro.Schema
 				_, text := codec.AvroSchemas()
 				if parsed, err = avro.ParseWithCache(text, "", &avro.SchemaCache{}); err == nil {
-					err = avro.Unmarshal(parsed, value[10:], &whole)
+					err = avro.Unmarshal(parsed, value[len(codec.valuePrefix):], &whole)
 				}
 			} else {
 				err = json.Unmarshal(value, &whole)
 			}
 			if err != nil || whole.Op+whole.Payload.Op != "u" {
-				t.Fatalf("%s: another reader got %+v, %v from %q", format, whole, err, value)
+				t.Fatalf("%v: another reader got %+v, %v from %q", format, whole, err, value)
 			}
 		}
 	}
@@ -121,13 +144,13 @@ func TestEnvelopesReadBackAndSuitOtherReaders(t *testing.T) {
 
 // The fingerprint is what SchemaNormalization of Apache Avro 1.12 for Java gives for this schema.
 func TestAvroRecordsStartWithTheSpecifiedFingerprint(t *testing.T) {
-	if codec, _ := stamped(t, Avro); string(codec.valuePrefix) != "\xc3\x01\x09\xd6\xd0\xc7\xb2\xe7\x5e\xcc" {
+	if codec, _ := stamped(t, Encoding{Format: Avro}); string(codec.valuePrefix) != "\xc3\x01\x09\xd6\xd0\xc7\xb2\xe7\x5e\xcc" {
 		t.Errorf("records start with %x", codec.valuePrefix)
 	}
 }
 
 func TestRowsCostNoAllocation(t *testing.T) {
-	for _, format := range formats {
+	for _, format := range encodings {
 		codec, stamp := stamped(t, format)
 		row := randomRow(rand.New(rand.NewPCG(5, 6)), everyKind())
 		var reader Reader
@@ -136,23 +159,23 @@ func TestRowsCostNoAllocation(t *testing.T) {
 			value = codec.AppendValue(value[:0], Update, row, row, stamp, 0)
 			_, _, _ = reader.Read(codec, value)
 		}); allocations > 0 {
-			t.Errorf("%s: %v allocations a row", format, allocations)
+			t.Errorf("%v: %v allocations a row", format, allocations)
 		}
 	}
 }
 
 func BenchmarkEnvelope(b *testing.B) {
-	for _, format := range formats {
+	for _, format := range encodings {
 		codec, stamp := stamped(b, format)
 		row := randomRow(rand.New(rand.NewPCG(5, 6)), everyKind())
 		value := codec.AppendValue(nil, Create, nil, row, stamp, 0)
-		b.Run(string(format)+"/write", func(b *testing.B) {
+		b.Run(fmt.Sprint(format)+"/write", func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
 				value = codec.AppendValue(value[:0], Create, nil, row, stamp, 0)
 			}
 		})
-		b.Run(string(format)+"/read", func(b *testing.B) {
+		b.Run(fmt.Sprint(format)+"/read", func(b *testing.B) {
 			b.ReportAllocs()
 			var reader Reader
 			for b.Loop() {
@@ -166,7 +189,7 @@ func BenchmarkEnvelope(b *testing.B) {
 
 func FuzzRead(f *testing.F) {
 	var codecs []*Codec
-	for _, format := range []Format{Avro, JSONSchemaless} {
+	for _, format := range encodings[2:4] {
 		codec, stamp := stamped(f, format)
 		codecs = append(codecs, codec)
 		f.Add(codec.AppendValue(nil, Create, nil, randomRow(rand.New(rand.NewPCG(7, 8)), everyKind()), stamp, 0))
@@ -175,6 +198,8 @@ func FuzzRead(f *testing.F) {
 		for _, codec := range codecs {
 			var reader Reader
 			before, after, err := reader.Read(codec, value)
+			_, _, _ = reader.Origin(codec)
+			_, _ = codec.AppendJSON(nil, value)
 			if (err == nil) != (before != nil || after != nil) || len(reader.scratch) > 4*len(value) {
 				t.Fatalf("got %v, %v, %v with %d bytes of scratch", before, after, err, len(reader.scratch))
 			}
@@ -194,7 +219,7 @@ func TestNamesAreEscapedOneToOne(t *testing.T) {
 	topics, names := map[string]schema.Name{}, map[string]string{}
 	for range 30_000 {
 		name := schema.Name{DB: word(), Table: word()}
-		topic, escaped := TopicName("job", name), avroName(name.Table)
+		topic, escaped := TopicTemplate("").Name("job", name), avroName(name.Table)
 		if other, taken := topics[topic]; taken && other != name || !legalTopic.MatchString(topic) {
 			t.Fatalf("%q became the topic %s, which %q has", name, topic, other)
 		}
@@ -203,7 +228,20 @@ func TestNamesAreEscapedOneToOne(t *testing.T) {
 		}
 		topics[topic], names[escaped] = name, name.Table
 	}
-	if got := TopicName("shop", schema.Name{DB: "my_db", Table: "order_items"}); got != "shop.my_db.order_items" {
+	if got := TopicTemplate("").Name("shop", schema.Name{DB: "my_db", Table: "order_items"}); got != "shop.my_db.order_items" {
 		t.Errorf("a plain name became %s", got)
+	}
+}
+
+func TestTopicTemplates(t *testing.T) {
+	for text, want := range map[string]string{
+		"cdc-${Table_Name}": "cdc-a_x20b", "${database_name}_${table_name}.${name}": "db_a_x20b.job",
+		"${name}.${database_name}": "", "${table_name}/x": "", "${table}.${table_name}": "",
+	} {
+		var template TopicTemplate
+		err := template.UnmarshalText([]byte(text))
+		if got := template.Name("job", schema.Name{DB: "db", Table: "a b"}); (err != nil) != (want == "") || err == nil && got != want {
+			t.Errorf("%s gave %s, %v", text, got, err)
+		}
 	}
 }

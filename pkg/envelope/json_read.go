@@ -37,7 +37,11 @@ func (r *Reader) jsonRow(fields []field, row schema.Row) schema.Row {
 		case schema.KindBytes, schema.KindBits:
 			v.Bytes = r.jsonBytes()
 		case schema.KindDecimal:
-			v.Bytes = r.decimal(r.jsonBytes())
+			if f.text {
+				v.Bytes = r.decimal(f, r.jsonString())
+			} else {
+				v.Bytes = r.decimal(f, r.jsonBytes())
+			}
 		case schema.KindTimestamp:
 			v.Int = r.timestamp(r.jsonString())
 		case schema.KindFloat32:
@@ -157,4 +161,13 @@ func (r *Reader) jsonVector() []byte {
 		r.skip([]byte(","))
 	}
 	return r.scratch[start:]
+}
+
+// jsonOrigin reads what follows the images. No string can hold a label, because its quotes would be escaped.
+func (r *Reader) jsonOrigin() (op Op, commitMicros int64) {
+	_, r.in, _ = bytes.Cut(r.in, []byte(`,"ts_us":`))
+	commitMicros = r.jsonInt()
+	r.take(int64(bytes.LastIndex(r.in, []byte(`,"op":`))))
+	r.expect([]byte(`,"op":`))
+	return r.op(r.jsonString()), commitMicros
 }

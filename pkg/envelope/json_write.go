@@ -13,7 +13,21 @@ func (c *Codec) appendJSONEnvelope(dst []byte, op Op, before, after schema.Row, 
 	dst = appendJSONRow(append(dst, `{"before":`...), c.row, before)
 	dst = appendJSONRow(append(dst, `,"after":`...), c.row, after)
 	dst = strconv.AppendInt(append(dst, stamp.head...), int64(index), 10)
-	return append(append(append(dst, stamp.middle...), byte(op)), stamp.tail...)
+	if dst = append(dst, stamp.middle...); stamp.inTransaction {
+		dst = strconv.AppendInt(append(dst, `,"total_order":`...), stamp.totalOrder+int64(index), 10)
+		dst = append(strconv.AppendInt(append(dst, `,"data_collection_order":`...), stamp.tableOrder+int64(index), 10), '}')
+	}
+	return append(append(append(dst, `,"op":"`...), byte(op)), stamp.tail...)
+}
+
+// appendLabel appends what precedes the value of an object's member.
+func appendLabel(dst []byte, name string, first bool) []byte {
+	if first {
+		dst = append(dst, '{')
+	} else {
+		dst = append(dst, ',')
+	}
+	return append(schema.AppendJSONString(dst, name), ':')
 }
 
 func appendJSONRow(dst []byte, fields []field, row schema.Row) []byte {
@@ -33,8 +47,14 @@ func appendJSONRow(dst []byte, fields []field, row schema.Row) []byte {
 			dst = strconv.AppendInt(dst, v.Int, 10)
 		case schema.KindText, schema.KindJSON:
 			dst = schema.AppendJSONString(dst, v.Bytes)
-		case schema.KindBytes, schema.KindDecimal, schema.KindBits:
+		case schema.KindBytes, schema.KindBits:
 			dst = appendBase64(dst, v.Bytes)
+		case schema.KindDecimal:
+			if f.text {
+				dst = append(schema.AppendDecimalText(append(dst, '"'), v.Bytes, f.scale), '"')
+			} else {
+				dst = appendBase64(dst, v.Bytes)
+			}
 		case schema.KindDateTime:
 			if f.millis() {
 				dst = strconv.AppendInt(dst, v.Int/1000, 10)

@@ -12,15 +12,49 @@ import (
 // maxTopicName is Kafka's limit.
 const maxTopicName = 249
 
-// TopicName returns <job>.<db>.<table>, escaped one-to-one.
-func TopicName(job string, name schema.Name) string {
-	return fitTopic(job + "." + escape(name.DB, "_-") + "." + escape(name.Table, "_-"))
+// TopicTemplate names the tables' topics. Its zero value is ${name}.${database_name}.${table_name}.
+type TopicTemplate string
+
+var (
+	placeholder = regexp.MustCompile(`(?i)\$\{(name|database_name|table_name)\}`)
+	topicText   = regexp.MustCompile(`^[A-Za-z0-9._-]*$`)
+)
+
+// UnmarshalText parses a template.
+func (t *TopicTemplate) UnmarshalText(text []byte) error {
+	template := placeholder.ReplaceAllStringFunc(string(text), strings.ToLower)
+	if !strings.Contains(template, "${table_name}") || !topicText.MatchString(placeholder.ReplaceAllString(template, "")) {
+		return fmt.Errorf("is %q: write ${table_name} with any of ${name}, ${database_name}, letters, digits, dots, - and _", text)
+	}
+	*t = TopicTemplate(template)
+	return nil
 }
 
-// SecondTopicName is for a table whose TopicName Kafka refuses. Kafka cannot
+// Name returns a table's topic. The table's names are escaped one-to-one.
+func (t TopicTemplate) Name(job string, table schema.Name) string {
+	return fitTopic(t.fill(job, table, "_-"))
+}
+
+// Second is for a table whose Name Kafka refuses. Kafka cannot
 // tell a dot from an underscore, so a_b.c and a.b_c may not both exist.
-func SecondTopicName(job string, name schema.Name) string {
-	return fitTopic(job + "." + escape(name.DB, "-") + "." + escape(name.Table, "-") + "." + digest(job+name.SQL()))
+func (t TopicTemplate) Second(job string, table schema.Name) string {
+	return fitTopic(t.fill(job, table, "-") + "." + digest(job+table.SQL()))
+}
+
+func (t TopicTemplate) fill(job string, table schema.Name, allowed string) string {
+	db, name := escape(table.DB, allowed), escape(table.Table, allowed)
+	if t == "" {
+		return job + "." + db + "." + name
+	}
+	return strings.NewReplacer("${name}", job, "${database_name}", db, "${table_name}", name).Replace(string(t))
+}
+
+// TopicName is Name of the default template.
+func TopicName(job string, table schema.Name) string { return TopicTemplate("").Name(job, table) }
+
+// SecondTopicName is Second of the default template.
+func SecondTopicName(job string, table schema.Name) string {
+	return TopicTemplate("").Second(job, table)
 }
 
 func fitTopic(name string) string {

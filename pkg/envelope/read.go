@@ -27,7 +27,7 @@ func (r *Reader) Read(c *Codec, value []byte) (before, after schema.Row, err err
 	}
 	r.in, r.scratch, r.bad = value, r.scratch[:0], false
 	r.expect(c.valuePrefix)
-	if c.format == Avro {
+	if c.Format == Avro {
 		before = r.avroRow(c.row, r.before)
 		after = r.avroRow(c.row, r.after)
 	} else {
@@ -40,6 +40,28 @@ func (r *Reader) Read(c *Codec, value []byte) (before, after schema.Row, err err
 		return nil, nil, ErrMalformed
 	}
 	return before, after, nil
+}
+
+// Origin returns the operation and commit time of the envelope that Read has just returned.
+func (r *Reader) Origin(c *Codec) (op Op, commitMicros int64, err error) {
+	rest := Reader{in: r.in}
+	if c.Format == Avro {
+		op, commitMicros = rest.avroOrigin()
+	} else {
+		op, commitMicros = rest.jsonOrigin()
+	}
+	if rest.bad {
+		return 0, 0, ErrMalformed
+	}
+	return op, commitMicros, nil
+}
+
+func (r *Reader) op(text []byte) Op {
+	if len(text) != 1 {
+		r.fail()
+		return 0
+	}
+	return Op(text[0])
 }
 
 // fail makes every later read return nothing, so that callers check once, at the end.
@@ -57,11 +79,28 @@ func (r *Reader) expect(prefix []byte) {
 	}
 }
 
-func (r *Reader) decimal(b []byte) []byte {
+func (r *Reader) decimal(f *field, b []byte) []byte {
+	if f.text {
+		if scale, ok := DecimalScale(b); !ok || scale != f.scale {
+			r.fail()
+			return nil
+		}
+		start := len(r.scratch)
+		r.scratch = schema.AppendDecimal(r.scratch, b)
+		b = r.scratch[start:]
+	}
 	if len(b) == 0 || len(b) > schema.MaxDecimalBytes {
 		r.fail()
 	}
 	return b
+}
+
+// DecimalScale returns the number of digits after the point, and whether the text is one that a DECIMAL prints.
+func DecimalScale(text []byte) (scale int, ok bool) {
+	const maxDigits = 65
+	whole, fraction, _ := bytes.Cut(bytes.TrimPrefix(text, []byte("-")), []byte("."))
+	digits := func(b []byte) bool { return len(bytes.TrimLeft(b, "0123456789")) == 0 }
+	return len(fraction), len(whole) > 0 && len(whole)+len(fraction) <= maxDigits && digits(whole) && digits(fraction)
 }
 
 func (r *Reader) timestamp(text []byte) int64 {
@@ -85,8 +124,17 @@ func (r *Reader) geometry(srid int64, wkb []byte) []byte {
 // IsNew reports, without decoding it, whether an envelope has no before-image.
 func (c *Codec) IsNew(value []byte) bool {
 	rest := value[min(len(c.valuePrefix), len(value)):]
-	if c.format == Avro {
+	if c.Format == Avro {
 		return len(rest) > 0 && rest[0] == avroNull
 	}
 	return bytes.HasPrefix(rest, []byte(`{"before":null`))
+}
+
+// IsTruncate reports, without decoding it, whether an envelope has neither image.
+func (c *Codec) IsTruncate(value []byte) bool {
+	rest, ours := bytes.CutPrefix(value, c.valuePrefix)
+	if c.Format == Avro {
+		return ours && bytes.HasPrefix(rest, []byte{avroNull, avroNull})
+	}
+	return ours && bytes.HasPrefix(rest, []byte(`{"before":null,"after":null`))
 }

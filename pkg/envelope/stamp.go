@@ -19,15 +19,24 @@ type Source struct {
 	File      string
 	Pos       int64
 	Thread    uint32
+	// Transaction, unless empty, fills the envelope's transaction block.
+	Transaction string
+	// TotalOrder and TableOrder count from 1, and are those of the event's first row.
+	TotalOrder, TableOrder int64
 }
 
 // Stamp holds the encoded parts of an envelope that the rows of one event or
-// chunk share. Only source.row and op lie between the parts.
-type Stamp struct{ head, middle, tail []byte }
+// chunk share. Only source.row, the transaction's counts and op lie between the parts.
+type Stamp struct {
+	head, middle, tail     []byte
+	inTransaction          bool
+	totalOrder, tableOrder int64
+}
 
 // Stamp encodes src into s, reusing its memory.
 func (c *Codec) Stamp(s *Stamp, src *Source) {
-	if c.format == Avro {
+	s.inTransaction, s.totalOrder, s.tableOrder = src.Transaction != "", src.TotalOrder, src.TableOrder
+	if c.Format == Avro {
 		c.stampAvro(s, src)
 	} else {
 		c.stampJSON(s, src)
@@ -57,7 +66,11 @@ func (c *Codec) stampAvro(s *Stamp, src *Source) {
 	} else {
 		b = appendAvroLong(append(s.middle[:0], avroPresent), int64(src.Thread))
 	}
-	s.middle = appendAvroLong(append(b, avroNull, avroNull), 1) // query, transaction, the length of op
+	if b = append(b, avroNull); s.inTransaction { // after query
+		s.middle = appendAvroBytes(append(b, avroPresent), src.Transaction)
+	} else {
+		s.middle = append(b, avroNull)
+	}
 
 	b = appendAvroLong(append(s.tail[:0], avroPresent), src.NowMicros/1000)
 	b = appendAvroLong(append(b, avroPresent), src.NowMicros)
@@ -90,7 +103,11 @@ func (c *Codec) stampJSON(s *Stamp, src *Source) {
 	} else {
 		b = number(s.middle[:0], `,"thread":`, int64(src.Thread))
 	}
-	s.middle = append(b, `,"query":null},"transaction":null,"op":"`...)
+	if b = append(b, `,"query":null},"transaction":`...); s.inTransaction {
+		s.middle = text(b, `{"id":`, src.Transaction)
+	} else {
+		s.middle = append(b, jsonNull...)
+	}
 
 	b = number(s.tail[:0], `","ts_ms":`, src.NowMicros/1000)
 	b = number(b, `,"ts_us":`, src.NowMicros)
