@@ -1,0 +1,173 @@
+package calc
+
+import (
+	"bytes"
+	"crypto/hmac"
+	"crypto/sha256"
+	endian "encoding/binary"
+	"encoding/hex"
+	"hash"
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/millrace-cdc/millrace/schema"
+)
+
+// spell turns any value into text, and different values of a type into different texts.
+func spell(x *Expr) *Expr {
+	if x.class == text || x.class == nothing {
+		return relabel(textType(x.chars), x)
+	}
+	chars, write := speller(x)
+	return unary(textType(chars), x, func(e *Env, v schema.Value) schema.Value { return e.keep(write(e.arena, v)) })
+}
+
+func speller(x *Expr) (chars int64, write func([]byte, schema.Value) []byte) {
+	scale := x.Type.Scale
+	switch kind := x.Type.Kind(); {
+	case x.class == boolean:
+		return 5, func(dst []byte, v schema.Value) []byte { return strconv.AppendBool(dst, v.Int != 0) }
+	case x.class == integer:
+		return 20, func(dst []byte, v schema.Value) []byte { return strconv.AppendInt(dst, v.Int, 10) }
+	case x.class == decimal:
+		return int64(x.Type.Precision() + 3), func(dst []byte, v schema.Value) []byte { return schema.AppendDecimalText(dst, v.Bytes, scale) }
+	case x.class == float:
+		return 32, func(dst []byte, v schema.Value) []byte { return appendFloat(dst, x.float(v), x.floatBits()) }
+	case x.class == date:
+		return 10, func(dst []byte, v schema.Value) []byte { return appendDate(dst, v.Int) }
+	case x.class == moment:
+		return 26, func(dst []byte, v schema.Value) []byte {
+			day, clock := splitDay(v.Int)
+			return appendClock(append(appendDate(dst, day), ' '), clock, scale)
+		}
+	case x.class == duration:
+		return 26, func(dst []byte, v schema.Value) []byte { return appendClock(dst, v.Int, scale) }
+	case kind == schema.KindBits:
+		return x.Type.Length, func(dst []byte, v schema.Value) []byte {
+			for i, n := x.Type.Length-1, bitsOf(v); i >= 0; i-- {
+				dst = append(dst, '0'+byte(n>>i&1))
+			}
+			return dst
+		}
+	case kind == schema.KindVector:
+		return anyLength, appendVector
+	case kind == schema.KindBytes:
+		return 2 * x.Type.Length, appendHex
+	}
+	return anyLength, appendHex
+}
+
+func appendHex(dst []byte, v schema.Value) []byte { return hex.AppendEncode(dst, v.Bytes) }
+
+func (x *Expr) floatBits() int {
+	if x.Type.Type == schema.Float {
+		return 32
+	}
+	return 64
+}
+
+func bitsOf(v schema.Value) uint64 {
+	var all [8]byte
+	copy(all[:], v.Bytes)
+	return endian.LittleEndian.Uint64(all[:])
+}
+
+// appendFloat writes the fewest digits that read back as f.
+func appendFloat(dst []byte, f float64, size int) []byte {
+	if a := math.Abs(f); a != 0 && (a < 1e-6 || a >= 1e21) {
+		return strconv.AppendFloat(dst, f, 'e', -1, size)
+	}
+	return strconv.AppendFloat(dst, f, 'f', -1, size)
+}
+
+func appendVector(dst []byte, v schema.Value) []byte {
+	dst = append(dst, '[')
+	for at := 0; at+4 <= len(v.Bytes); at += 4 {
+		if at > 0 {
+			dst = append(dst, ',')
+		}
+		dst = appendFloat(dst, float64(math.Float32frombits(endian.LittleEndian.Uint32(v.Bytes[at:]))), 32)
+	}
+	return append(dst, ']')
+}
+
+func appendPadded(dst []byte, n int64, width int) []byte {
+	for rest := n / 10; width > 1; width, rest = width-1, rest/10 {
+		if rest == 0 {
+			dst = append(dst, '0')
+		}
+	}
+	return strconv.AppendInt(dst, n, 10)
+}
+
+// appendDate writes a day, or the zero or impossible date that it stands in for.
+func appendDate(dst []byte, days int64) []byte {
+	n := days - endOfCalendar
+	year, month, day := n/32/13, n/32%13, n%32
+	if n < 0 {
+		y, m, d := time.UnixMicro(days * schema.Day).UTC().Date()
+		year, month, day = int64(y), int64(m), int64(d)
+	}
+	return appendPadded(append(appendPadded(append(appendPadded(dst, year, 4), '-'), month, 2), '-'), day, 2)
+}
+
+func appendClock(dst []byte, micros int64, scale int) []byte {
+	if micros < 0 {
+		dst, micros = append(dst, '-'), -micros
+	}
+	s := micros / schema.Second
+	dst = appendPadded(append(appendPadded(append(appendPadded(dst, s/3600, 2), ':'), s/60%60, 2), ':'), s%60, 2)
+	if scale == 0 {
+		return dst
+	}
+	dst = appendPadded(append(dst, '.'), micros%schema.Second, 6)
+	return dst[:len(dst)-6+scale]
+}
+
+// canonical is a value's text without what depends on its column's width. Binary data stays as it is.
+func canonical(x *Expr) *Expr {
+	switch kind := x.Type.Kind(); {
+	case kind == schema.KindBool, kind == schema.KindBits:
+		return spell(bitsAsNumber(x))
+	case x.class == binary:
+		return x
+	case x.class == float:
+		return spell(unary(*x, x, func(_ *Env, v schema.Value) schema.Value {
+			if x.float(v) == 0 {
+				return schema.Value{} // -0 too
+			}
+			return v
+		}))
+	case x.Type.Scale > 0:
+		padded := spell(x)
+		return unary(*padded, padded, func(_ *Env, v schema.Value) schema.Value {
+			return schema.Value{Bytes: bytes.TrimSuffix(bytes.TrimRight(v.Bytes, "0"), []byte("."))}
+		})
+	}
+	return spell(x)
+}
+
+// Hash returns the HMAC-SHA256 of x's text, in hex. Equal values of columns of different widths hash alike.
+func Hash(x *Expr, salt string) *Expr {
+	return unary(textType(2*sha256.Size), canonical(x), func(e *Env, v schema.Value) schema.Value {
+		mac := e.macs[salt]
+		if mac == nil {
+			if e.macs == nil {
+				e.macs = map[string]hash.Hash{}
+			}
+			mac = hmac.New(sha256.New, []byte(salt))
+			e.macs[salt] = mac
+		}
+		mac.Reset()
+		mac.Write(v.Bytes)
+		sum := e.keep(mac.Sum(e.arena))
+		return e.keep(appendHex(e.arena, sum))
+	})
+}
+
+// Replace returns a fixed text for each value of x that is not NULL.
+func Replace(x *Expr, with string) *Expr {
+	value := schema.Value{Bytes: []byte(with)}
+	return unary(textType(int64(len(with))), x, func(*Env, schema.Value) schema.Value { return value })
+}

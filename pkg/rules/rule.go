@@ -1,0 +1,94 @@
+// Package rules shapes a table's rows before they reach Kafka: it names a key,
+// drops, masks, computes and casts columns, and filters rows. It does no I/O,
+// and a result depends on nothing but the rules and the row, so the snapshot,
+// the binlog and verify agree.
+package rules
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/millrace-cdc/millrace/pkg/config"
+	"github.com/millrace-cdc/millrace/schema"
+)
+
+// Rule is one entry of `rules`. Column names ignore letter case.
+type Rule struct {
+	Match config.Pattern `koanf:"match"`
+	// Key replaces the table's key. The user vouches that it is unique.
+	Key  []string        `koanf:"key"`
+	Keep []string        `koanf:"keep"`
+	Drop []string        `koanf:"drop"`
+	Mask map[string]Mask `koanf:"mask"`
+	// Salt is the secret of this rule's hashes.
+	Salt  string            `koanf:"salt"`
+	Where string            `koanf:"where"`
+	Set   map[string]string `koanf:"set"`
+	Cast  map[string]string `koanf:"cast"`
+}
+
+// Set is all the rules of a job. Those that match a table apply together.
+type Set struct {
+	Rules []Rule
+	// DecimalsAsDouble rounds to DOUBLE every DECIMAL column that no rule casts
+	// or masks, except for a key column whose values could then coincide.
+	DecimalsAsDouble bool
+}
+
+// Validate reports every fault that shows without a table.
+func (s Set) Validate() error {
+	var problems []error
+	for i := range s.Rules {
+		if s.Rules[i].Match.String() == "" {
+			problems = append(problems, fmt.Errorf(`rules[%d] lacks match: give a pattern such as 'shop\.customers'`, i))
+		}
+		var alone merged
+		alone.add(i, &s.Rules[i])
+		problems = append(problems, alone.check())
+	}
+	return errors.Join(problems...)
+}
+
+func (s Set) merge(name schema.Name) *merged {
+	var m merged
+	text := name.String()
+	for i := range s.Rules {
+		if s.Rules[i].Match.Match(text) {
+			m.add(i, &s.Rules[i])
+		}
+	}
+	return &m
+}
+
+// Fingerprint identifies what the rules do to a table, however they are
+// spelled. It is empty if nothing applies to the table.
+func (s Set) Fingerprint(name schema.Name) string {
+	lines := s.merge(name).describe()
+	if s.DecimalsAsDouble {
+		lines = append(lines, "decimals as double")
+	}
+	if len(lines) == 0 {
+		return ""
+	}
+	slices.Sort(lines)
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", slices.Compact(lines)))
+	return hex.EncodeToString(sum[:16])
+}
+
+// Hidden returns the lower-cased names that rules drop, mask or set, sorted.
+func (s Set) Hidden(name schema.Name) []string {
+	m := s.merge(name)
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(m.columns)), func(column string) bool {
+		return len(m.columns[column].hiders) == 0
+	})
+}
+
+// Hides reports whether a column of that name is dropped, masked, set, or left out by `keep`.
+func (s Set) Hides(name schema.Name, column string) bool {
+	return len(s.merge(name).hiders(strings.ToLower(column))) > 0
+}
