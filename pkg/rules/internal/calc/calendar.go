@@ -164,3 +164,54 @@ func withinTime(x *Expr) *Expr {
 		return v
 	})
 }
+
+func toDate(args []*Expr) (x *Expr, err error) {
+	if x, err = toDateTime(args); err != nil {
+		return nil, err
+	}
+	return dayOf(x), nil
+}
+
+// toDateTime is datetime(x). An integer counts seconds since 1970.
+func toDateTime(args []*Expr) (*Expr, error) {
+	switch x := args[0]; {
+	case x.class == text:
+		return parsed(x, schema.DateTime)
+	case x.dated():
+		return convert(x, momentType(schema.DateTime, x.Type.Scale)), nil
+	case x.class == integer:
+		return unary(momentType(schema.DateTime, 0), x, func(e *Env, v schema.Value) schema.Value {
+			return e.inCalendar(max(-1e12, min(v.Int, 1e12)) * schema.Second)
+		}), nil
+	}
+	return nil, errOperands
+}
+
+func toDuration(args []*Expr) (*Expr, error) { return parsed(args[0], schema.Time) }
+
+// part reads a number off a date, or off a TIMESTAMP in UTC.
+func part(of func(time.Time) int) func([]*Expr) (*Expr, error) {
+	return func(args []*Expr) (*Expr, error) {
+		x := args[0]
+		if !x.dated() {
+			return nil, errOperands
+		}
+		return unary(bigintType(), x, func(_ *Env, v schema.Value) schema.Value {
+			return schema.Value{Int: int64(of(time.UnixMicro(x.micros(v)).UTC()))}
+		}), nil
+	}
+}
+
+// seconds counts whole seconds: those of a time, or those from 1970 to a date.
+func seconds(args []*Expr) (*Expr, error) {
+	x := args[0]
+	if !x.dated() && x.class != duration {
+		return nil, errOperands
+	}
+	return unary(bigintType(), x, func(_ *Env, v schema.Value) schema.Value {
+		if x.class == duration {
+			return schema.Value{Int: v.Int / schema.Second}
+		}
+		return schema.Value{Int: time.UnixMicro(x.micros(v)).Unix()}
+	}), nil
+}

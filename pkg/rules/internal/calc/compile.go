@@ -108,6 +108,9 @@ func fold(x *Expr) (*Expr, error) {
 		err = fmt.Errorf("a constant is longer than %d bytes: shorten it", maxBytes)
 	}
 	result := fixed(*x, value)
+	if x.class == text {
+		result.chars = int64(utf8.RuneCount(value.Bytes))
+	}
 	if x.class == integer {
 		result.low, result.high = value.Int, value.Int
 	}

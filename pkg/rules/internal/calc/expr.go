@@ -223,7 +223,7 @@ func Read(table *schema.Table, i int, forKey bool) *Expr {
 		limit *= schema.Day
 	}
 	return unary(result, &x, func(_ *Env, v schema.Value) schema.Value {
-		if v.Int >= limit {
+		if v.Int >= limit || v.Int == 0 && x.Type.Type == schema.Timestamp {
 			return null
 		}
 		return v

@@ -1,11 +1,14 @@
 package calc
 
 import (
+	"bytes"
 	"errors"
 	"maps"
 	"math"
 	"slices"
 	"strings"
+	"time"
+	"unicode"
 )
 
 // operation is an operator or a function.
@@ -54,6 +57,32 @@ var operations = map[string]operation{
 	"int":    {1, 1, "int(x) of a number, a boolean, bits or text", toInt},
 	"float":  {1, 1, "float(x) of a number or text", toFloat},
 	"string": {1, 1, "string(x)", func(args []*Expr) (*Expr, error) { return spell(args[0]), nil }},
+
+	"contains":   {2, 2, "text contains text", textTest(bytes.Contains)},
+	"startswith": {2, 2, "text startsWith text", textTest(bytes.HasPrefix)},
+	"endswith":   {2, 2, "text endsWith text", textTest(bytes.HasSuffix)},
+	"matches":    {2, 2, `text matches "pattern"`, onTexts(matches)},
+	opSlice:      {3, 3, "text[from:to]", slice},
+	"split":      {3, 3, "split(text, separator)[n]", piece},
+	"len":        {1, 1, "len(x) of text or binary data", length},
+	"lower":      {1, 1, "lower(text)", recase(unicode.LowerCase)},
+	"upper":      {1, 1, "upper(text)", recase(unicode.UpperCase)},
+	"trim":       {1, 2, "trim(text) or trim(text, characters)", onTexts(trim)},
+	"trimprefix": {2, 2, "trimPrefix(text, prefix)", cutting(bytes.TrimPrefix)},
+	"trimsuffix": {2, 2, "trimSuffix(text, suffix)", cutting(bytes.TrimSuffix)},
+	"indexof":    {2, 2, "indexOf(text, part)", onTexts(indexOf)},
+	"replace":    {3, 3, "replace(text, old, new)", onTexts(replace)},
+
+	"date":     {1, 1, "date(x) of a datetime, text or seconds since 1970", toDate},
+	"datetime": {1, 1, "datetime(x) of a date, text or seconds since 1970", toDateTime},
+	"duration": {1, 1, `duration("1h30m")`, onTexts(toDuration)},
+	"seconds":  {1, 1, "seconds(x) of a date or a time", seconds},
+	"year":     {1, 1, "year(date)", part(time.Time.Year)},
+	"month":    {1, 1, "month(date)", part(func(t time.Time) int { return int(t.Month()) })},
+	"day":      {1, 1, "day(date)", part(time.Time.Day)},
+	"hour":     {1, 1, "hour(datetime)", part(time.Time.Hour)},
+	"minute":   {1, 1, "minute(datetime)", part(time.Time.Minute)},
+	"second":   {1, 1, "second(datetime)", part(time.Time.Second)},
 }
 
 func functionNames() string {

@@ -57,13 +57,16 @@ func Parse(source string) (*Syntax, error) {
 		if strings.Contains(bad.Message, "integer literal") {
 			hint = "end a number of more than 18 digits in .0"
 		}
-		return nil, fmt.Errorf("%s, at character %d: %s", quotedToken.ReplaceAllString(bad.Message, "$1"), bad.From+1, hint)
+		what := quotedToken.ReplaceAllString(strings.TrimPrefix(bad.Message, "compilation failed: "), "$1")
+		return nil, fmt.Errorf("at character %d: %s: %s", bad.From+1, what, hint)
 	} else if err != nil {
 		return nil, err
 	}
 	r := reader{source: []rune(source)}
-	syntax := r.read(tree.Node)
-	return syntax, r.err
+	if syntax := r.read(tree.Node); r.err == nil {
+		return syntax, nil
+	}
+	return nil, r.err
 }
 
 // reader turns the parser's tree into Syntax, and refuses what has no meaning here.
@@ -85,14 +88,13 @@ func (r *reader) read(node ast.Node) *Syntax {
 		return &Syntax{op: opNil}
 	}
 	s := &Syntax{at: node.Location().From + 1}
-	for _, child := range r.fill(s, node) {
-		s.args = append(s.args, r.read(child))
-	}
+	operands := r.fill(s, node)
 	if synonym, ok := synonyms[s.op]; ok {
 		s.op = synonym
 	}
-	if r.err == nil {
-		r.err = s.checkForm()
+	r.err = s.checkForm(operands)
+	for _, operand := range operands {
+		s.args = append(s.args, r.read(operand))
 	}
 	return s
 }
@@ -121,6 +123,10 @@ func (r *reader) fill(s *Syntax, node ast.Node) []ast.Node {
 	case *ast.MemberNode:
 		if name, ok := n.Property.(*ast.StringNode); ok && identifier(n.Node) == "$env" {
 			s.op, s.text = opColumn, strings.ToLower(name.Value)
+		} else if operands := r.fill(s, n.Node); s.op == "split" && len(operands) == 2 {
+			return append(slices.Clip(operands), n.Property)
+		} else {
+			s.op = ""
 		}
 	case *ast.UnaryNode:
 		if s.op = n.Operator; s.op == "-" {
@@ -143,6 +149,10 @@ func (r *reader) fill(s *Syntax, node ast.Node) []ast.Node {
 		s.op = strings.ToLower(n.Name)
 		return n.Arguments
 	case *ast.CallNode:
+		if method, ok := n.Callee.(*ast.MemberNode); ok && method.Method { // born.Year() is year(born)
+			s.op = strings.ToLower(method.Property.(*ast.StringNode).Value)
+			return append([]ast.Node{method.Node}, n.Arguments...)
+		}
 		s.op = strings.ToLower(identifier(n.Callee))
 		return n.Arguments
 	}
@@ -156,7 +166,7 @@ func identifier(node ast.Node) string {
 	return ""
 }
 
-func (s *Syntax) checkForm() error {
+func (s *Syntax) checkForm(operands []ast.Node) error {
 	switch s.op {
 	case opColumn, opNumber, opText, opBytes, opBool, opNil, opList:
 		return nil
@@ -167,10 +177,12 @@ func (s *Syntax) checkForm() error {
 		return s.errorf("this form is not supported: use columns, literals, operators and the functions %s", functionNames())
 	case !known:
 		return s.errorf("%s is not supported: the functions are %s", s.op, functionNames())
-	case len(s.args) < op.least || len(s.args) > op.most:
+	case len(operands) < op.least || len(operands) > op.most:
 		return s.errorf("wrong number of operands: write %s", op.usage)
-	case s.op == "in" && s.args[1].op != opList:
-		return s.errorf("write %s", op.usage)
+	case s.op == "in":
+		if _, isList := operands[1].(*ast.ArrayNode); !isList {
+			return s.errorf("write %s", op.usage)
+		}
 	}
 	return nil
 }

@@ -40,12 +40,12 @@ func wider(a, b *Expr) (Expr, bool) {
 		return *b, true
 	case b.class == nothing:
 		return *a, true
-	case a.class == integer && b.class == integer:
-		return integerType(min(a.low, b.low), max(a.high, b.high)), true
 	case holds(a, b):
 		return *a, true
 	case holds(b, a):
 		return *b, true
+	case a.class == integer && b.class == integer:
+		return integerType(min(a.low, b.low), max(a.high, b.high)), true
 	case a.exact() && b.exact():
 		return decimalType(max(a.whole(), b.whole()), max(a.Type.Scale, b.Type.Scale)), true
 	case a.numeric() && b.numeric():
