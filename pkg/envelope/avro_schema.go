@@ -35,7 +35,7 @@ func singleObjectPrefix(c *connectSchema) []byte {
 func appendCanonical(dst []byte, c *connectSchema, defined map[string]bool) []byte {
 	switch {
 	case c.Type == "array":
-		return append(appendCanonical(append(dst, `{"type":"array","items":`...), c.Items, defined), '}')
+		return append(appendCanonicalUnion(append(dst, `{"type":"array","items":`...), c.Items, defined), '}')
 	case c.Type != "struct":
 		return append(dst, `"`+avroTypeName(c.Type)+`"`...)
 	case defined[c.Name]:
@@ -48,14 +48,17 @@ func appendCanonical(dst []byte, c *connectSchema, defined map[string]bool) []by
 		if i > 0 {
 			dst = append(dst, ',')
 		}
-		if dst = append(dst, `{"name":"`+avroName(f.Field)+`","type":`...); f.Optional {
-			dst = append(appendCanonical(append(dst, `["null",`...), f, defined), ']')
-		} else {
-			dst = appendCanonical(dst, f, defined)
-		}
-		dst = append(dst, '}')
+		dst = append(dst, `{"name":"`+avroName(f.Field)+`","type":`...)
+		dst = append(appendCanonicalUnion(dst, f, defined), '}')
 	}
 	return append(dst, "]}"...)
+}
+
+func appendCanonicalUnion(dst []byte, c *connectSchema, defined map[string]bool) []byte {
+	if c.Optional {
+		return append(appendCanonical(append(dst, `["null",`...), c, defined), ']')
+	}
+	return appendCanonical(dst, c, defined)
 }
 
 // avroSchema is an Avro type with the properties that Connect's Avro converters use.
@@ -86,7 +89,7 @@ func avroType(c *connectSchema, defined map[string]bool) json.RawMessage {
 	case "int16":
 		out.ConnectType = c.Type
 	case "array":
-		out.Items = avroType(c.Items, defined)
+		out.Items = avroUnion(c.Items, defined)
 	case "struct":
 		if defined[c.Name] {
 			return mustJSON(c.Name)
@@ -98,10 +101,17 @@ func avroType(c *connectSchema, defined map[string]bool) json.RawMessage {
 		out.LogicalType = "decimal"
 		out.Precision, out.Scale = json.Number(c.Parameters["connect.decimal.precision"]), json.Number(c.Parameters["scale"])
 	}
-	if c.Name == "" && out.ConnectType == "" {
+	if c.Name == "" && out.ConnectType == "" && c.Items == nil {
 		return mustJSON(out.Type)
 	}
 	return mustJSON(out)
+}
+
+func avroUnion(c *connectSchema, defined map[string]bool) json.RawMessage {
+	if c.Optional {
+		return mustJSON([]json.RawMessage{mustJSON("null"), avroType(c, defined)})
+	}
+	return avroType(c, defined)
 }
 
 var avroZeros = map[string]string{"int": "0", "long": "0", "float": "0.0", "double": "0.0", "boolean": "false", "string": `""`, "bytes": `"\u0000"`}
@@ -109,9 +119,9 @@ var avroZeros = map[string]string{"int": "0", "long": "0", "float": "0.0", "doub
 func avroFields(connect []connectSchema, defined map[string]bool) *[]avroField {
 	fields := make([]avroField, len(connect))
 	for i := range connect {
-		f := avroField{Name: avroName(connect[i].Field), Type: avroType(&connect[i], defined)}
+		f := avroField{Name: avroName(connect[i].Field), Type: avroUnion(&connect[i], defined)}
 		if connect[i].Optional {
-			f.Type, f.Default = mustJSON([]json.RawMessage{mustJSON("null"), f.Type}), json.RawMessage("null")
+			f.Default = json.RawMessage("null")
 		} else if connect[i].zeroDefault {
 			f.Default = json.RawMessage(avroZeros[avroTypeName(connect[i].Type)])
 		}

@@ -19,6 +19,31 @@ func appendAvroBytes[T string | []byte](dst []byte, b T) []byte {
 	return append(appendAvroLong(dst, int64(len(b))), b...)
 }
 
+// appendAvroText appends an optional string, which is null if empty.
+func appendAvroText[T string | []byte](dst []byte, text T) []byte {
+	if len(text) == 0 {
+		return append(dst, avroNull)
+	}
+	return appendAvroBytes(append(dst, avroPresent), text)
+}
+
+func appendAvroLongIf(dst []byte, present bool, n int64) []byte {
+	if !present {
+		return append(dst, avroNull)
+	}
+	return appendAvroLong(append(dst, avroPresent), n)
+}
+
+func appendAvroArray[T any](dst []byte, items []T, appendItem func([]byte, T) []byte) []byte {
+	if len(items) > 0 {
+		dst = appendAvroLong(dst, int64(len(items)))
+	}
+	for _, item := range items {
+		dst = appendItem(dst, item)
+	}
+	return append(dst, 0)
+}
+
 func (c *Codec) appendAvroEnvelope(dst []byte, op Op, before, after schema.Row, stamp *Stamp, index int) []byte {
 	for _, row := range [...]schema.Row{before, after} {
 		if row == nil {
@@ -93,9 +118,5 @@ func appendAvroGeometry(dst, value []byte, point bool) []byte {
 		dst = append(dst, avroPresent)
 	}
 	srid, wkb := splitGeometry(value)
-	dst = appendAvroBytes(dst, wkb)
-	if srid == 0 {
-		return append(dst, avroNull)
-	}
-	return appendAvroLong(append(dst, avroPresent), int64(srid))
+	return appendAvroLongIf(appendAvroBytes(dst, wkb), srid != 0, int64(srid))
 }

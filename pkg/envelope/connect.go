@@ -17,6 +17,7 @@ type connectSchema struct {
 	Name       string            `json:"name,omitempty"`
 	Version    int               `json:"version,omitempty"`
 	Parameters map[string]string `json:"parameters,omitempty"`
+	Default    string            `json:"default,omitempty"`
 	Field      string            `json:"field,omitempty"`
 
 	// zeroDefault gives a required field a default in Avro, so that a key can gain a column.
@@ -31,6 +32,22 @@ func optional(name, typ string) connectSchema {
 
 func logical(typ, name string, parameters map[string]string) connectSchema {
 	return connectSchema{Type: typ, Name: name, Version: 1, Parameters: parameters}
+}
+
+func record(name string, fields ...connectSchema) connectSchema {
+	return connectSchema{Type: "struct", Name: name, Version: 1, Fields: fields}
+}
+
+func array(items connectSchema) connectSchema { return connectSchema{Type: "array", Items: &items} }
+
+func (c connectSchema) orNull() connectSchema {
+	c.Optional = true
+	return c
+}
+
+func (c connectSchema) as(field string) connectSchema {
+	c.Field = field
+	return c
 }
 
 // schemas returns the schemas of a table's keys and envelopes. The
@@ -57,22 +74,25 @@ func (c *Codec) schemas() (key, value *connectSchema) {
 		column.Optional, column.zeroDefault = false, c.registered()
 		key.Fields = append(key.Fields, column)
 	}
-	snapshot := logical("string", "io.debezium.data.Enum", map[string]string{
-		"allowed": "true,first,first_in_data_collection,last_in_data_collection,last,false,incremental",
-	})
-	snapshot.Field, snapshot.Optional = "snapshot", true
-	source := connectSchema{Type: "struct", Name: "io.debezium.connector.mysql.Source", Version: 1, Field: "source", Fields: []connectSchema{
-		required("version", "string"), required("connector", "string"), required("name", "string"), required("ts_ms", "int64"),
-		snapshot, required("db", "string"), optional("sequence", "string"), optional("ts_us", "int64"), optional("ts_ns", "int64"),
-		optional("table", "string"), required("server_id", "int64"), optional("gtid", "string"), required("file", "string"),
-		required("pos", "int64"), required("row", "int32"), optional("thread", "int64"), optional("query", "string"),
-	}}
 	transaction := connectSchema{Type: "struct", Optional: true, Name: "event.block", Version: 1, Field: "transaction", Fields: []connectSchema{
 		required("id", "string"), required("total_order", "int64"), required("data_collection_order", "int64"),
 	}}
 	return key, &connectSchema{Type: "struct", Name: namespace + ".Envelope", Version: 2, Fields: []connectSchema{
-		before, after, source, transaction, required("op", "string"),
+		before, after, sourceSchema(), transaction, required("op", "string"),
 		optional("ts_ms", "int64"), optional("ts_us", "int64"), optional("ts_ns", "int64"),
+	}}
+}
+
+func sourceSchema() connectSchema {
+	snapshot := logical("string", "io.debezium.data.Enum", map[string]string{
+		"allowed": "true,first,first_in_data_collection,last_in_data_collection,last,false,incremental",
+	})
+	snapshot.Field, snapshot.Optional, snapshot.Default = "snapshot", true, "false"
+	return connectSchema{Type: "struct", Name: "io.debezium.connector.mysql.Source", Version: 1, Field: "source", Fields: []connectSchema{
+		required("version", "string"), required("connector", "string"), required("name", "string"), required("ts_ms", "int64"),
+		snapshot, required("db", "string"), optional("sequence", "string"), optional("ts_us", "int64"), optional("ts_ns", "int64"),
+		optional("table", "string"), required("server_id", "int64"), optional("gtid", "string"), required("file", "string"),
+		required("pos", "int64"), required("row", "int32"), optional("thread", "int64"), optional("query", "string"),
 	}}
 }
 
@@ -106,13 +126,13 @@ func columnSchema(c *schema.Column) connectSchema {
 	case c.Type == schema.Set:
 		return logical("string", "io.debezium.data.EnumSet", allowed(c.Labels))
 	case c.Type == schema.Point:
-		return connectSchema{Type: "struct", Name: "io.debezium.data.geometry.Point", Version: 1, Fields: []connectSchema{
+		return record("io.debezium.data.geometry.Point",
 			required("x", "double"), required("y", "double"), optional("wkb", "bytes"), optional("srid", "int32"),
-		}}
+		)
 	case c.Type == schema.Geometry:
-		return connectSchema{Type: "struct", Name: "io.debezium.data.geometry.Geometry", Version: 1, Fields: []connectSchema{
+		return record("io.debezium.data.geometry.Geometry",
 			required("wkb", "bytes"), optional("srid", "int32"),
-		}}
+		)
 	default:
 		return plainSchemas[kind]
 	}

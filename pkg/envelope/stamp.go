@@ -43,36 +43,32 @@ func (c *Codec) Stamp(s *Stamp, src *Source) {
 	}
 }
 
-func (c *Codec) stampAvro(s *Stamp, src *Source) {
-	b := appendAvroBytes(s.head[:0], service.Version)
+// appendAvroSourceHead appends the source block up to its field row.
+func appendAvroSourceHead(b []byte, job string, table schema.Name, src *Source) []byte {
+	b = appendAvroBytes(b, service.Version)
 	b = appendAvroBytes(b, "mysql")
-	b = appendAvroBytes(b, c.job)
+	b = appendAvroBytes(b, job)
 	b = appendAvroLong(b, src.CommitMicros/1000)
-	b = appendAvroBytes(append(b, avroPresent), strconv.FormatBool(src.Snapshot))
-	b = appendAvroBytes(b, c.table.DB)
+	b = appendAvroText(b, strconv.FormatBool(src.Snapshot))
+	b = appendAvroBytes(b, table.DB)
 	b = appendAvroLong(append(b, avroNull, avroPresent), src.CommitMicros)
 	b = appendAvroLong(append(b, avroPresent), src.CommitMicros*1000)
-	b = appendAvroBytes(append(b, avroPresent), c.table.Table)
+	b = appendAvroText(b, table.Table)
 	b = appendAvroLong(b, int64(src.ServerID))
-	if len(src.GTID) == 0 {
-		b = append(b, avroNull)
-	} else {
-		b = appendAvroBytes(append(b, avroPresent), src.GTID)
-	}
-	s.head = appendAvroLong(appendAvroBytes(b, src.File), src.Pos)
+	b = appendAvroText(b, src.GTID)
+	return appendAvroLong(appendAvroBytes(b, src.File), src.Pos)
+}
 
-	if src.Thread == 0 {
-		b = append(s.middle[:0], avroNull)
-	} else {
-		b = appendAvroLong(append(s.middle[:0], avroPresent), int64(src.Thread))
-	}
-	if b = append(b, avroNull); s.inTransaction { // after query
-		s.middle = appendAvroBytes(append(b, avroPresent), src.Transaction)
-	} else {
-		s.middle = append(b, avroNull)
-	}
+// appendAvroSourceTail appends thread and query.
+func appendAvroSourceTail(b []byte, src *Source) []byte {
+	return append(appendAvroLongIf(b, src.Thread != 0, int64(src.Thread)), avroNull)
+}
 
-	b = appendAvroLong(append(s.tail[:0], avroPresent), src.NowMicros/1000)
+func (c *Codec) stampAvro(s *Stamp, src *Source) {
+	s.head = appendAvroSourceHead(s.head[:0], c.job, c.table.Name, src)
+	s.middle = appendAvroText(appendAvroSourceTail(s.middle[:0], src), src.Transaction) // the block starts with its id
+
+	b := appendAvroLong(append(s.tail[:0], avroPresent), src.NowMicros/1000)
 	b = appendAvroLong(append(b, avroPresent), src.NowMicros)
 	s.tail = appendAvroLong(append(b, avroPresent), src.NowMicros*1000)
 }
