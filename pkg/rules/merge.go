@@ -255,3 +255,28 @@ func (m *merged) describe() []string {
 	}
 	return lines
 }
+
+// derivation is a way in which something of a column's values is published.
+type derivation struct {
+	column, set string // empty for the column's own hash
+	mask        masking
+}
+
+func (m *merged) derivations(name string) []derivation {
+	var all []derivation
+	for target, t := range m.columns {
+		var d derivation
+		if t.mask != nil {
+			d.mask = t.mask.value
+		}
+		switch {
+		case d.mask.mask == Redact:
+		case t.set != nil && slices.Contains(t.set.value.Columns(), name):
+			d.column, d.set = name, t.set.value.String()
+			all = append(all, d)
+		case t.set == nil && t.mask != nil && target == name:
+			all = append(all, d)
+		}
+	}
+	return all
+}

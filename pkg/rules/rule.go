@@ -92,3 +92,16 @@ func (s Set) Hidden(name schema.Name) []string {
 func (s Set) Hides(name schema.Name, column string) bool {
 	return len(s.merge(name).hiders(strings.ToLower(column))) > 0
 }
+
+// Reveals reports whether more of a hidden column's values would be published once it, or its
+// table, has another name. A name that is hidden too can do that, through a hash or a `set` that reads it.
+func (s Set) Reveals(table schema.Name, column string, newTable schema.Name, newColumn string) bool {
+	before, after := s.merge(table), s.merge(newTable)
+	column, newColumn = strings.ToLower(column), strings.ToLower(newColumn)
+	if len(before.hiders(column)) == 0 {
+		return false
+	}
+	allowed := before.derivations(column)
+	return len(after.hiders(newColumn)) == 0 ||
+		slices.ContainsFunc(after.derivations(newColumn), func(d derivation) bool { return !slices.Contains(allowed, d) })
+}

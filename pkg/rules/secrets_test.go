@@ -149,3 +149,18 @@ func TestAFingerprintChangesOnlyWithTheOutput(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestWhichRenamesReveal(t *testing.T) {
+	set := mustLoad(t, `
+  - {match: 'a\..*', drop: [ssn, card], mask: {phone: redact, email: hash, login: hash}, salt: s, set: {note: 'note ?? ""', last4: 'card[-4:]'}}
+  - {match: 'b\..*', set: {ssn: 'trim(ssn)'}}`)
+	for rename, want := range map[string]bool{
+		"a.t.ssn a.t.tax": true, "a.t.ssn a.t.note": true, "a.t.ssn a.t.card": true, "a.t.phone a.t.email": true, "a.t.ssn b.t.ssn": true, "a.t.ssn c.t.ssn": true,
+		"a.t.ssn a.t.SSN": false, "a.t.ssn a.t.phone": false, "a.t.email a.t.login": false, "a.t.email a.t.ssn": false, "a.t.card a.u.card": false, "a.t.id a.t.n": false,
+	} {
+		p := strings.FieldsFunc(rename, func(r rune) bool { return r == '.' || r == ' ' })
+		if set.Reveals(schema.Name{DB: p[0], Table: p[1]}, p[2], schema.Name{DB: p[3], Table: p[4]}, p[5]) != want {
+			t.Errorf("%s: want %v", rename, want)
+		}
+	}
+}
