@@ -98,7 +98,7 @@ func (m *merged) add(i int, r *Rule) {
 		}
 	}
 	if r.Where != "" {
-		if syntax, err := calc.Parse(r.Where); err != nil {
+		if syntax, err := calc.Parse(string(r.Where)); err != nil {
 			m.fail(i, "where: %w", err)
 		} else {
 			m.filters = append(m.filters, said[*calc.Syntax]{i, syntax})

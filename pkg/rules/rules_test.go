@@ -179,6 +179,8 @@ func TestRefusals(t *testing.T) {
 	for _, c := range []struct{ entries, when, want string }{
 		{`{salt: s}`, early, "rules[0].match is all"},
 		{`{dorp: [ssn]}`, early, `"rules[0].drop"`},
+		{`{mask: [ssn]}`, early, "as in mask: {phone: redact}"},
+		{`{drop: [ssn], where: !deleted }`, early, "in single quotes"},
 		{`{keep: []}`, early, "keep is empty"},
 		{`{key: [id, ID]}`, early, "twice"},
 		{`{mask: {ssn: hash}}`, early, "add `salt:"},
