@@ -100,8 +100,6 @@ func newChaos(t *testing.T, seed uint64) *chaos {
 // Apache Kafka advertises the proxy, or clients would use that for their first request only.
 func startOwnServers(t *testing.T, gtids bool, toKafka *proxy) (own *source, target *stack.Postgres) {
 	t.Helper()
-	sharedKafka, sharedAdmin := kafka, admin
-	t.Cleanup(func() { kafka, admin = sharedKafka, sharedAdmin })
 	own = &source{name: "own"}
 	var g errgroup.Group
 	g.Go(func() (err error) {
@@ -112,19 +110,31 @@ func startOwnServers(t *testing.T, gtids bool, toKafka *proxy) (own *source, tar
 		target, err = stack.StartPostgres(t.Context(), stack.PostgresOptions{})
 		return stopLater(t, target, err)
 	})
-	g.Go(func() (err error) {
-		kafka, err = stack.StartKafka(t.Context(), stack.KafkaOptions{
-			Embedded: stack.EmbeddedFromEnv(false), Properties: []string{"advertised.listeners=PLAINTEXT://" + toKafka.addr},
-		})
-		return stopLater(t, kafka, err)
+	g.Go(func() error {
+		return replaceKafka(t, stack.KafkaOptions{Embedded: stack.EmbeddedFromEnv(false), Proxy: toKafka.addr})
 	})
 	must(t, g.Wait())
 	toKafka.switchTo(kafka.Brokers[0])
-	client, err := kgo.NewClient(kgo.SeedBrokers(kafka.Brokers...))
-	must(t, err)
-	t.Cleanup(client.Close)
-	admin = kadm.NewClient(client)
 	return own, target
+}
+
+// replaceKafka puts a new cluster in the place of the shared one until the test ends. The test must not be parallel.
+func replaceKafka(t *testing.T, options stack.KafkaOptions) error {
+	own, err := stack.StartKafka(t.Context(), options)
+	if stopLater(t, own, err) != nil {
+		return err
+	}
+	client, err := kgo.NewClient(kgo.SeedBrokers(own.Brokers...), kgo.MetadataMinAge(10*time.Millisecond))
+	if err != nil {
+		return err
+	}
+	sharedKafka, sharedAdmin := kafka, admin
+	t.Cleanup(func() {
+		client.Close()
+		kafka, admin = sharedKafka, sharedAdmin
+	})
+	kafka, admin = own, kadm.NewClient(client)
+	return nil
 }
 
 // stopLater stops a server when the test ends, unless it failed to start. It returns that failure.

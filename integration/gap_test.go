@@ -109,18 +109,30 @@ func TestGapOfAPurgedBinlog(t *testing.T) {
 	}
 }
 
+func (j *job) recreateTopic(topic string) {
+	j.t.Helper()
+	j.deleteTopic(topic)
+	j.await("the new topic", func() error {
+		_, err := admin.CreateTopic(j.t.Context(), 1, 1, nil, topic)
+		return err
+	})
+}
+
+var topicLosses = map[string]func(j *job){
+	"state":             func(j *job) { j.deleteTopic(j.name + "-millrace-state") },
+	"control":           func(j *job) { j.deleteTopic(j.name + "-millrace-control") },
+	"table":             func(j *job) { j.deleteTopic(j.topic("items")) },
+	"table and created": func(j *job) { j.recreateTopic(j.topic("items")) },
+}
+
 func TestGapOfADeletedTopic(t *testing.T) {
 	t.Parallel()
-	for name, topic := range map[string]func(j *job) string{
-		"state":   func(j *job) string { return j.name + "-millrace-state" },
-		"control": func(j *job) string { return j.name + "-millrace-control" },
-		"table":   func(j *job) string { return j.topic("items") },
-	} {
+	for name, lose := range topicLosses {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			j := newGapJob(t, gtid)
 			j.publishGapWrites().stop()
-			j.deleteTopic(topic(j))
+			lose(j)
 			j.exec("DELETE FROM items WHERE id = 20")
 			j.startCapture().awaitGap()
 			if name != "state" {
@@ -129,6 +141,25 @@ func TestGapOfADeletedTopic(t *testing.T) {
 			j.resync("--all")
 			j.startCapture()
 			j.startApply()
+			j.awaitRepair()
+		})
+	}
+}
+
+// Here the topic goes from under running services, and nobody helps them.
+func TestGapOfADeletedTopicIsRepairedOnRequest(t *testing.T) {
+	t.Parallel()
+	for name, lose := range topicLosses {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			j := newJob(t, gtid)
+			j.capture.OnGap, j.apply.OnGap, j.capture.Kafka.Partitions = "resync", "resync", 2
+			j.createFence()
+			j.createItems("items", 20)
+			j.startSynced()
+			lose(j)
+			j.exec(gapWrites...)
+			j.exec("ALTER TABLE items MODIFY name VARCHAR(30) NOT NULL") // for the control topic
 			j.awaitRepair()
 		})
 	}
@@ -165,7 +196,15 @@ func TestGapOfADroppedTarget(t *testing.T) {
 	j.exec(gapWrites...)
 	apply.awaitGap()
 	j.resync("--all")
+	apply = j.startApply()
+	j.settle()
+	apply.stop()
+
+	j.apply.OnGap = "resync"
 	j.startApply()
+
+	j.execTarget("DROP TABLE st_items")
+	j.exec("DELETE FROM items WHERE id = 20")
 	j.awaitRepair()
 }
 

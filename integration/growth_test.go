@@ -63,6 +63,9 @@ func noise(megabytes int, key string) string {
 	return fmt.Sprintf("AES_ENCRYPT(REPEAT('x', %d), '%s', '0123456789abcdef')", megabytes<<20, key)
 }
 
+// largeRowMegabytes is what either service may hold for rows near the limit.
+const largeRowMegabytes = 1200
+
 // MySQL's stock max_allowed_packet is too small for these rows, so the test has a server of its own.
 func TestLargestRow(t *testing.T) {
 	t.Parallel()
@@ -75,12 +78,18 @@ func TestLargestRow(t *testing.T) {
 	j.exec("CREATE TABLE scans (id INT PRIMARY KEY, body LONGBLOB)")
 	j.execUnlogged("INSERT INTO scans VALUES (1, " + noise(64, "snapshot") + ")")
 	capture := j.startCapture()
-	j.startApply()
+	defer capture.watchMemory(largeRowMegabytes)()
+	defer j.startApply().watchMemory(largeRowMegabytes)()
 	capture.awaitSnapshot("scans")
 	j.exec("INSERT INTO scans VALUES (2, " + noise(64, "binlog") + ")")
 	j.awaitRows("SELECT id, length(body) >> 20 FROM st_scans ORDER BY id", "1|64", "2|64")
 	j.awaitEqual()
 	capture.mustNotResync("scans")
+
+	// Two images of this size do not fit a record, so the table is read again.
+	j.exec("UPDATE scans SET body = " + noise(64, "updated") + " WHERE id = 2")
+	j.await("a resync", func() error { return unless(capture.resynced("scans"), "not logged") })
+	j.awaitRows("SELECT md5(body) FROM st_scans WHERE id = 2", j.sourceRows("SELECT MD5(body) FROM scans WHERE id = 2")[0][0])
 
 	j.exec("DELETE FROM scans")
 	j.settle()

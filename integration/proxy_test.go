@@ -15,6 +15,8 @@ type proxy struct {
 	addr     string
 	listener net.Listener
 	trap     atomic.Pointer[trap]
+	// rate, unless 0, is how many bytes of answers a connection carries in a second.
+	rate atomic.Int64
 
 	mu     sync.Mutex // guards what follows
 	target string
@@ -82,6 +84,9 @@ func (p *proxy) relay(client net.Conn) {
 		return true
 	})
 	go w.pump(server, client, func(answer []byte) bool {
+		if rate := p.rate.Load(); rate > 0 {
+			time.Sleep(time.Duration(len(answer)) * time.Second / time.Duration(rate))
+		}
 		if t := p.trap.Load(); t != nil && t.answer != nil && t.answer(answer) && p.trap.CompareAndSwap(t, nil) {
 			w.caught.Store(t)
 		}

@@ -48,7 +48,7 @@ func (k *Kafka) secure(security *KafkaSecurity, controller string) (string, erro
 		return "", err
 	}
 	const keystoreFile = "keystore.pem"
-	s := k.node
+	s := k.nodes[0]
 	err = errors.Join(s.write(authorityFile, security.Authority.PEM), s.write(keystoreFile, slices.Concat(id.Key, id.Certificate)))
 	if err != nil {
 		return "", err
