@@ -3,8 +3,11 @@
 package main
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
+	"github.com/millrace-cdc/millrace/pkg/check"
 	"github.com/millrace-cdc/millrace/pkg/service"
 )
 
@@ -21,9 +24,20 @@ configuration to share the work. SIGTERM drains.
 		Args: cobra.NoArgs,
 	}
 	configured := service.Configure(root, &settings)
-	root.RunE = configured(func(command *cobra.Command, _ []string) error { return serve(command.Context(), &settings) })
+	untilCaughtUp := root.Flags().Bool("until-caught-up", false, "exit with 0 once the target has what the source has committed by now, or all that a stopped capture published")
+	root.RunE = configured(func(command *cobra.Command, _ []string) error {
+		return serve(command.Context(), &settings, *untilCaughtUp)
+	})
+
+	root.AddCommand(check.Command(configured, func(ctx context.Context) check.List { return checkAll(ctx, &settings, true) }))
+	for _, command := range []func(*Config, configurer) *cobra.Command{statusCommand, dlqCommand} {
+		root.AddCommand(command(&settings, configured))
+	}
 	service.Main(root)
 }
+
+// configurer wraps an action, so that the configuration is loaded first.
+type configurer = func(service.Action) service.Action
 
 const exampleConfig = `A complete configuration:
 

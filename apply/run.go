@@ -3,52 +3,129 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"os"
+	"time"
 
+	"github.com/millrace-cdc/millrace/apply/internal/catchup"
 	"github.com/millrace-cdc/millrace/apply/internal/consume"
+	"github.com/millrace-cdc/millrace/apply/internal/deadletter"
+	"github.com/millrace-cdc/millrace/apply/internal/target"
 	"github.com/millrace-cdc/millrace/pkg/control"
+	"github.com/millrace-cdc/millrace/pkg/daemon"
 	"github.com/millrace-cdc/millrace/pkg/service"
+	"github.com/millrace-cdc/millrace/pkg/status"
 )
+
+// process is what outlives one run of a member.
+type process struct {
+	*Config
+	target  *target.Target
+	watch   consume.Watch
+	letters *deadletter.Box
+	// checked is set once every prerequisite has been found, and joined after the first run.
+	checked, joined bool
+}
 
 // serve runs a member until it is stopped or meets a fault that does not pass.
 // After one that does, a new member starts from the marks in the target.
-func serve(ctx context.Context, c *Config) error {
+func serve(ctx context.Context, c *Config, untilCaughtUp bool) error {
 	service.SetUpLog(c.Log, os.Stderr)
 	slog.Info("starting", "job", c.Name, "version", service.Version, "target", c.Target.URL.String())
-	target, counters := c.target(), &consume.Counters{}
+	p := &process{Config: c, target: c.target(), letters: c.deadLetters()}
+	address := c.Target.URL.Secret()
+	recorder := status.NewRecorder(status.Report{Service: status.Apply, Job: c.Name, Group: c.group(), Server: address.Host + address.Path}, p.progress)
+	p.watch.Status, p.letters.Status = recorder, recorder
 
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	var rate service.Rate
 	go service.Every(ctx, c.Log.Status.Duration, func() {
-		records := counters.Records.Load()
-		slog.Info("status", "partitions", counters.Partitions.Load(), "lag_records", counters.Lag.Load(),
-			"records", records, "per_second", rate.Of(records), "nuls_replaced", target.NULs.Load())
+		r := recorder.Report()
+		slog.Info("status", "partitions", r.Partitions, "lag", r.Lag(r.Time).Round(time.Millisecond), "lag_records", r.LagRecords,
+			"records", r.Out, "per_second", rate.Of(r.Out), "nuls_replaced", r.NULs, "dead_letters", r.DeadLetters)
 	})
-
-	first := true
-	err := service.Retry(ctx, func() error {
-		member := &consume.Member{Kafka: c.Kafka.Kafka, Target: target, Counters: counters, First: first}
-		fault := member.Run(ctx)
-		first = false
-		if fault == nil || service.IsPassing(fault) || ctx.Err() != nil {
-			return fault
-		}
-		// What cannot be applied does not matter if capture has since begun to send everything again.
-		gap := errors.Is(fault, control.ErrGap)
-		repairing, err := member.SkipToRestart(ctx)
-		switch {
-		case err != nil && gap:
-			return err
-		case err == nil && repairing:
-		case gap && c.OnGap == control.ResyncOnGap:
-			err = control.Request{All: true}.Send(ctx, c.Name, c.Kafka.Kafka)
-		default:
-			return control.WithRepair(fault)
-		}
-		return service.Passing(errors.Join(fault, err))
-	})
-	if err == nil {
-		slog.Info("stopped")
+	if untilCaughtUp {
+		go func() {
+			p.awaitCaughtUp(ctx)
+			stop()
+		}()
 	}
-	return err
+	reload := func() { slog.Warn("SIGHUP is for capture; a change to apply's configuration takes a restart") }
+	return daemon.Daemon{Kafka: c.Kafka.Kafka, Monitor: c.Monitor, Status: recorder, Founder: c.Input == FromDebezium, Reload: reload}.
+		Run(ctx, func() error { return p.run(ctx) })
+}
+
+// run is the data path: a member reads, batches and writes, until it is stopped or fails.
+func (p *process) run(ctx context.Context) error {
+	if !p.checked {
+		list := checkAll(ctx, p.Config, false)
+		if err := list.Err(); err != nil {
+			return err
+		}
+		list.Warn()
+		p.checked = true
+	}
+	member := &consume.Member{Kafka: p.Kafka.Kafka, Target: p.target, Watch: &p.watch, First: !p.joined}
+	if p.DeadLetters.Enabled {
+		if err := p.letters.Create(ctx); err != nil {
+			return err
+		}
+		member.DeadLetters = p.letters
+	}
+	if p.Input == FromDebezium {
+		client, err := p.registry()
+		if err != nil {
+			return err
+		}
+		member.Debezium = &consume.Debezium{Registry: client}
+	}
+	fault := member.Run(ctx)
+	if p.joined = true; fault == nil || service.IsPassing(fault) || ctx.Err() != nil {
+		return fault
+	}
+	// What cannot be applied does not matter if capture has since begun to send everything again.
+	gap := errors.Is(fault, control.ErrGap)
+	if gap && p.Input == FromDebezium {
+		return fmt.Errorf("%w. To repair it, have Debezium snapshot the tables again, and start with another kafka.group and schema of target.table", fault)
+	}
+	repairing, err := member.SkipToRestart(ctx)
+	switch {
+	case err != nil && gap:
+		return err
+	case err == nil && repairing:
+	case gap && p.OnGap == control.ResyncOnGap:
+		err = control.Request{All: true}.Send(ctx, p.Name, p.Kafka.Kafka)
+	default:
+		return control.WithRepair(fault)
+	}
+	return service.Passing(errors.Join(fault, err))
+}
+
+func (p *process) progress() status.Progress {
+	progress := p.watch.Progress()
+	progress.NULs, progress.DeadLetters = p.target.NULs.Load(), p.letters.Stored.Load()
+	return progress
+}
+
+// awaitCaughtUp returns once the target has caught up, or ctx ends. It is the member that reports what is wrong with the servers.
+func (p *process) awaitCaughtUp(ctx context.Context) {
+	for service.Sleep(ctx, 200*time.Millisecond) {
+		if state := p.watch.Status.State(); state != status.Streaming && state != status.Standby {
+			continue
+		}
+		link, err := catchup.Open(ctx, p.Kafka.Kafka, p.target)
+		if err == nil {
+			err = link.CatchUp(ctx)
+			link.Close()
+		}
+		if err == nil {
+			slog.Info("caught up")
+			return
+		} else if ctx.Err() == nil {
+			slog.Warn("cannot tell yet whether the target has caught up", "cause", err.Error())
+			service.Sleep(ctx, time.Second)
+		}
+	}
 }

@@ -1,17 +1,25 @@
 package main
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"hash/crc32"
 	"math"
+	"slices"
 
 	"github.com/millrace-cdc/millrace/capture/internal/binlog"
+	"github.com/millrace-cdc/millrace/capture/internal/savepoint"
+	"github.com/millrace-cdc/millrace/capture/internal/sequence"
 	"github.com/millrace-cdc/millrace/capture/internal/snapshot"
 	"github.com/millrace-cdc/millrace/capture/internal/source"
 	"github.com/millrace-cdc/millrace/pkg/config"
 	"github.com/millrace-cdc/millrace/pkg/control"
 	"github.com/millrace-cdc/millrace/pkg/envelope"
+	"github.com/millrace-cdc/millrace/pkg/monitor"
 	"github.com/millrace-cdc/millrace/pkg/mysqlconn"
+	"github.com/millrace-cdc/millrace/pkg/registry"
+	"github.com/millrace-cdc/millrace/pkg/rules"
 	"github.com/millrace-cdc/millrace/schema"
 )
 
@@ -22,16 +30,27 @@ type Config struct {
 		mysqlconn.Settings `koanf:",squash"`
 		Tables             config.Patterns `koanf:"tables"`
 		Startup            binlog.Startup  `koanf:"startup"`
-		ServerID           int             `koanf:"server_id"`
+		Stop               binlog.Until    `koanf:"stop"`
+		TakeOver           struct {
+			OffsetsTopic string `koanf:"offsets_topic"`
+			Connector    string `koanf:"connector"`
+		} `koanf:"take_over"`
+		ServerID int `koanf:"server_id"`
 	} `koanf:"source"`
 	Snapshot snapshot.Settings `koanf:"snapshot"`
+	Rules    []rules.Rule      `koanf:"rules"`
 	Kafka    struct {
 		config.Kafka `koanf:",squash"`
-		Format       envelope.Format `koanf:"format"`
-		Partitions   int             `koanf:"partitions"`
+		Format       envelope.Format        `koanf:"format"`
+		Decimals     envelope.Decimals      `koanf:"decimals"`
+		Topic        envelope.TopicTemplate `koanf:"topic"`
+		Partitions   int                    `koanf:"partitions"`
+		Registry     registry.Settings      `koanf:"schema_registry"`
+		Debezium     sequence.Announcements `koanf:"debezium"`
 	} `koanf:"kafka"`
-	OnGap control.OnGap `koanf:"on_gap"`
-	Log   config.Log    `koanf:"log"`
+	OnGap   control.OnGap    `koanf:"on_gap"`
+	Log     config.Log       `koanf:"log"`
+	Monitor monitor.Settings `koanf:",squash"`
 }
 
 func defaultConfig() Config {
@@ -50,6 +69,13 @@ func (c *Config) Validate() error {
 		config.Between("snapshot.workers", c.Snapshot.Workers, 1, 64),
 		c.Kafka.Validate(),
 		config.Between("kafka.partitions", c.Kafka.Partitions, 0, 1024),
+		c.Snapshot.Validate("snapshot"),
+		c.rules().Validate(),
+		c.Kafka.Registry.Validate("kafka.schema_registry"),
+		c.Monitor.Validate(),
+	}
+	if from := c.Source.TakeOver; (from.OffsetsTopic == "") != (from.Connector == "") || from.Connector != "" && c.Source.Startup.Mode != binlog.Initial {
+		problems = append(problems, errors.New("source.take_over needs both offsets_topic and connector, and takes the place of source.startup"))
 	}
 	if len(c.Source.Tables) == 0 {
 		problems = append(problems, errors.New(`source.tables is missing: list patterns that each match a whole db.table, such as ['shop\..*']`))
@@ -69,4 +95,39 @@ func (c *Config) serverID() uint32 {
 
 func (c *Config) matches(name schema.Name) bool {
 	return !source.IsSystem(name.DB) && c.Source.Tables.Match(name.String())
+}
+
+func (c *Config) rules() rules.Set {
+	return rules.Set{Rules: c.Rules, DecimalsAsDouble: c.Kafka.Decimals == envelope.DecimalDouble}
+}
+
+// encoding leaves the registry out of the JSON formats.
+func (c *Config) encoding() envelope.Encoding {
+	return envelope.Encoding{Format: c.Kafka.Format, Decimals: c.Kafka.Decimals, Registry: c.Kafka.Format == envelope.Avro && c.Kafka.Registry.Enabled()}
+}
+
+func (c *Config) savepoints() savepoint.Store {
+	return savepoint.Store{Kafka: c.Kafka.Kafka, Job: c.Name}
+}
+
+func (c *Config) selection() sequence.Selection {
+	return sequence.Selection{Matches: c.matches, List: func(conn *mysqlconn.Conn) ([]schema.Name, error) {
+		all, err := source.Tables(conn)
+		if err != nil {
+			return nil, fmt.Errorf("list MySQL's tables: %w", err)
+		}
+		return slices.DeleteFunc(all, func(name schema.Name) bool { return !c.matches(name) }), nil
+	}}
+}
+
+// openSource connects to the first server that can be reached.
+func (c *Config) openSource(ctx context.Context) (_ *source.Server, _ *mysqlconn.Conn, failures error) {
+	for _, address := range c.addresses() {
+		server, conn, err := source.Open(ctx, address)
+		if err == nil {
+			return server, conn, nil
+		}
+		failures = errors.Join(failures, err)
+	}
+	return nil, nil, failures
 }

@@ -2,16 +2,32 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
+
+	"github.com/spf13/cobra"
 
 	"github.com/millrace-cdc/millrace/capture/internal/source"
 	"github.com/millrace-cdc/millrace/pkg/config"
 	"github.com/millrace-cdc/millrace/pkg/control"
 	"github.com/millrace-cdc/millrace/schema"
 )
+
+func resyncCommand(c *Config, configured configurer) *cobra.Command {
+	command := &cobra.Command{
+		Use:   "resync {DB.TABLE... | --all}",
+		Short: "Snapshot tables again while the job runs",
+		Long: `Resync has the job read tables again. Apply then makes each target equal to
+what was read, and removes stale rows. A stopped job does so at its next start.`,
+		ValidArgsFunction: completion(c, configured, capturedNames),
+	}
+	all := command.Flags().Bool("all", false, "every table, from the end of the binlog; this repairs any gap")
+	command.RunE = configured(func(_ *cobra.Command, tables []string) error {
+		return resync(command.Context(), c, tables, *all, command.OutOrStdout())
+	})
+	return command
+}
 
 // resync asks the job to snapshot tables again.
 func resync(ctx context.Context, c *Config, wanted []string, all bool, out io.Writer) error {
@@ -32,7 +48,7 @@ func resync(ctx context.Context, c *Config, wanted []string, all bool, out io.Wr
 			return config.Errorf("MySQL has no table %s: name it as db.table, in its own letter case", text)
 		}
 		if !c.matches(tables[i]) {
-			return config.Errorf("%s is not captured: add it to source.tables and restart, which snapshots it", text)
+			return config.Errorf("%s is not captured: add it to source.tables and send capture SIGHUP, which snapshots it", text)
 		}
 		request.Resync = append(request.Resync, tables[i])
 	}
@@ -43,14 +59,11 @@ func resync(ctx context.Context, c *Config, wanted []string, all bool, out io.Wr
 	return err
 }
 
-func listTables(ctx context.Context, c *Config) (_ []schema.Name, failures error) {
-	for _, address := range c.addresses() {
-		_, conn, err := source.Open(ctx, address)
-		if err == nil {
-			defer conn.Close()
-			return source.Tables(conn)
-		}
-		failures = errors.Join(failures, err)
+func listTables(ctx context.Context, c *Config) ([]schema.Name, error) {
+	_, conn, err := c.openSource(ctx)
+	if err != nil {
+		return nil, err
 	}
-	return nil, failures
+	defer conn.Close()
+	return source.Tables(conn)
 }

@@ -2,61 +2,23 @@ package main
 
 import (
 	"context"
-	"errors"
 	"log/slog"
-	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/millrace-cdc/millrace/capture/internal/binlog"
 	"github.com/millrace-cdc/millrace/capture/internal/publish"
 	"github.com/millrace-cdc/millrace/capture/internal/sequence"
 	"github.com/millrace-cdc/millrace/capture/internal/snapshot"
 	"github.com/millrace-cdc/millrace/capture/internal/source"
 	"github.com/millrace-cdc/millrace/pkg/check"
-	"github.com/millrace-cdc/millrace/pkg/control"
 	"github.com/millrace-cdc/millrace/pkg/mysqlconn"
 	"github.com/millrace-cdc/millrace/pkg/service"
+	"github.com/millrace-cdc/millrace/pkg/status"
 )
-
-// serve runs the job until it is stopped, is done, or meets a fault that does not pass.
-func serve(ctx context.Context, c *Config) error {
-	status := &atomic.Pointer[sequence.Status]{}
-	defer showProgress(ctx, c.Log, status)()
-	slog.Info("starting", "job", c.Name, "version", service.Version, "source", c.Source.URL.String())
-	err := service.Retry(ctx, func() error {
-		err := runOnAnyHost(ctx, c, status)
-		if service.IsPassing(err) {
-			return err
-		}
-		if errors.Is(err, control.ErrGap) && c.OnGap == control.ResyncOnGap {
-			return service.Passing(errors.Join(err, control.Request{All: true}.Send(ctx, c.Name, c.Kafka.Kafka)))
-		}
-		return control.WithRepair(err)
-	})
-	if err == nil {
-		slog.Info("stopped")
-	}
-	return err
-}
-
-// runOnAnyHost uses the first server that can be reached and can continue from the job's position.
-// While one cannot be reached, it may be the one to wait for, so the others' gaps do not count.
-func runOnAnyHost(ctx context.Context, c *Config, status *atomic.Pointer[sequence.Status]) error {
-	var failures error
-	for _, address := range c.addresses() {
-		err := run(ctx, c, address, status)
-		if !errors.Is(err, source.ErrUnreachable) && !errors.Is(err, binlog.ErrGap) {
-			return err
-		}
-		failures = errors.Join(failures, err)
-	}
-	return failures
-}
 
 // run is the data path: find the position, then read, sequence and publish.
 // stop ends it in good order. Any error ends it at once, and loses nothing.
-func run(stop context.Context, c *Config, address mysqlconn.Address, status *atomic.Pointer[sequence.Status]) error {
+func (p *process) run(stop context.Context, address mysqlconn.Address) error {
 	ctx, drainOnStop, cancel := service.Work(stop)
 	defer cancel()
 
@@ -65,12 +27,10 @@ func run(stop context.Context, c *Config, address mysqlconn.Address, status *ato
 		return err
 	}
 	defer conn.Close()
-	var list check.List
-	server.Check(&list, conn, c.serverID())
-	if err := list.Err(); err != nil {
+	if err := p.check(ctx, server, conn); err != nil {
 		return err
 	}
-	lease, err := server.Lease(ctx, c.Name, func() {})
+	lease, err := server.Lease(ctx, p.config.Load().Name, func() { p.status.Enter(status.Standby) })
 	if err != nil {
 		return err
 	}
@@ -78,7 +38,8 @@ func run(stop context.Context, c *Config, address mysqlconn.Address, status *ato
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return lease.Keep(ctx) })
 
-	publisher, err := publish.Open(ctx, c.Name, c.Kafka.Kafka)
+	c := p.config.Load()
+	publisher, err := publish.Open(ctx, c.Name, c.Kafka.Kafka, c.Kafka.Topic)
 	if err != nil {
 		return err
 	}
@@ -87,7 +48,11 @@ func run(stop context.Context, c *Config, address mysqlconn.Address, status *ato
 	if err != nil {
 		return err
 	}
-
+	if lease.Waited && stored.Job != nil && stored.Job.Stopped != nil {
+		slog.Info("the job was stopped while this process stood by")
+		p.ended = stored.Job.Stopped
+		return nil
+	}
 	requests, err := publisher.Requests(ctx, stored.Job)
 	if err != nil {
 		return err
@@ -95,12 +60,12 @@ func run(stop context.Context, c *Config, address mysqlconn.Address, status *ato
 	defer requests.Close()
 
 	parts := sequence.Parts{
-		Job: c.Name, Format: c.Kafka.Format, Startup: c.Source.Startup, Matches: c.matches,
-		Server: server, Requests: requests, Publisher: publisher, Status: status,
+		Job: c.Name, Encoding: c.encoding(), Rules: c.rules(), Startup: c.Source.Startup, Selection: c.selection(), Reloads: p.reloads,
+		Server: server, Requests: requests, Publisher: publisher, Recorder: p.status, Gauge: &p.gauge,
 		Describer: sequence.NewDescriber(server, publisher, int32(c.Kafka.Partitions)),
-		Snapshots: snapshot.NewPool(server, c.Snapshot),
+		Snapshots: snapshot.NewPool(server, c.Snapshot, &p.throttle),
 	}
-	start, err := begin(ctx, c, &parts, conn, stored)
+	start, err := p.begin(ctx, c, &parts, conn, stored)
 	if err != nil {
 		return err
 	}
@@ -113,6 +78,25 @@ func run(stop context.Context, c *Config, address mysqlconn.Address, status *ato
 	group.Go(func() error { return parts.Snapshots.Run(ctx) })
 	group.Go(func() error { return requests.Run(ctx) })
 	group.Go(func() error { return publisher.Run(ctx) })
-	group.Go(func() error { return service.Finished(sequence.Run(ctx, stop.Done(), parts, start)) })
+	group.Go(func() error {
+		asked, err := sequence.Run(ctx, stop.Done(), parts, start)
+		if err == nil && asked != nil && asked.Savepoint != "" {
+			_, err = c.savepoints().Take(ctx, asked.Savepoint)
+		}
+		p.ended = asked
+		return service.Finished(err)
+	})
 	return service.Outcome(group.Wait())
+}
+
+// check runs every check at the first start, and after that those on the server's settings, since it may be another one.
+func (p *process) check(ctx context.Context, server *source.Server, conn *mysqlconn.Conn) error {
+	var list check.List
+	if c := p.config.Load(); p.checked {
+		server.Check(&list, conn, c.serverID())
+	} else if list = checkOn(ctx, c, server, conn); list.Err() == nil {
+		list.Warn()
+		p.checked = true
+	}
+	return list.Err()
 }

@@ -67,7 +67,7 @@ func (d *drift) actions() string {
 func (d *drift) createSchema() {
 	d.do("CREATE TABLE fence (n INT PRIMARY KEY)")
 	root := pick(d.generator, "org", "org", "org", "_org")
-	code := "VARCHAR(12) COLLATE " + pick(d.generator, "utf8mb4_0900_ai_ci", "utf8mb4_bin", "latin1_swedish_ci")
+	code := "VARCHAR(12) COLLATE " + pick(d.generator, "utf8mb4_unicode_ci", "utf8mb4_bin", "latin1_swedish_ci")
 	family := [][2]string{
 		{root, "id INT PRIMARY KEY, code " + code + " NOT NULL UNIQUE, v INT"},
 		{"team", "id INT PRIMARY KEY, org INT, v INT, FOREIGN KEY (org) REFERENCES " + root + " (id) " + d.actions()},

@@ -15,7 +15,7 @@ import (
 func (j *job) createLedger(rows int, key string) {
 	j.t.Helper()
 	j.exec("CREATE TABLE ledger (id BIGINT NOT NULL, version BIGINT NOT NULL, amount DECIMAL(12,2), note VARCHAR(40), " + key + " (id))")
-	j.exec("SET sql_log_bin = 0", "SET cte_max_recursion_depth = 10000",
+	j.exec("SET sql_log_bin = 0", "SET /*!80000 cte_max_recursion_depth = 10000, */ /*M! max_recursive_iterations = 10000, */ sql_log_bin = 0",
 		"INSERT INTO ledger SELECT n, 0, n / 100, MD5(n) FROM "+numbers(rows)+" ORDER BY n",
 		"ANALYZE TABLE ledger", "SET sql_log_bin = 1")
 }

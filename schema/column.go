@@ -1,5 +1,7 @@
 package schema
 
+import "bytes"
+
 // Type is a MySQL column type. Types that differ only in capacity share one.
 type Type string
 
@@ -119,3 +121,14 @@ type Value struct {
 
 // Row holds one Value per column of a Table.
 type Row []Value
+
+// Pick copies some columns of a row, so that they outlive its buffer. It is nil for a nil row.
+func (r Row) Pick(columns []int) (picked Row) {
+	if r == nil {
+		return nil
+	}
+	for _, i := range columns {
+		picked = append(picked, Value{Null: r[i].Null, Int: r[i].Int, Bytes: bytes.Clone(r[i].Bytes)})
+	}
+	return picked
+}

@@ -33,6 +33,8 @@ type Table struct {
 	KeyIndex string `json:"key_index,omitempty"`
 	// Collation is the default for new text columns.
 	Collation string `json:"collation,omitempty"`
+	// HiddenColumns counts the hashes of MariaDB's long unique keys, which follow Columns in the binlog only.
+	HiddenColumns int `json:"hidden_columns,omitempty"`
 	// Engine is the storage engine, in lower case.
 	Engine      string       `json:"engine,omitempty"`
 	ForeignKeys []ForeignKey `json:"foreign_keys,omitempty"`
@@ -104,4 +106,29 @@ func (t *Table) Clone() *Table {
 	clone.Key = slices.Clone(t.Key)
 	clone.ForeignKeys = slices.Clone(t.ForeignKeys)
 	return &clone
+}
+
+// Blank returns a row of NULLs, and of the least values where there can be none.
+func (t *Table) Blank() Row {
+	row := make(Row, len(t.Columns))
+	for i := range row {
+		switch c := &t.Columns[i]; {
+		case t.Optional(i):
+			row[i].Null = true
+		case c.Kind() == KindDecimal:
+			row[i].Bytes = []byte{0}
+		case c.Kind() == KindBits:
+			row[i].Bytes = make([]byte, (c.Length+7)/8)
+		case c.Kind() == KindJSON:
+			row[i].Bytes = []byte("null")
+		}
+	}
+	return row
+}
+
+// Valid reports whether a shape that was read from Kafka can be MySQL's. t may be nil.
+func (t *Table) Valid() bool {
+	return t != nil && len(t.Columns) > 0 &&
+		!slices.ContainsFunc(t.Columns, func(c Column) bool { _, known := kinds[c.Type]; return !known || c.Length < 0 || c.Scale < 0 }) &&
+		!slices.ContainsFunc(t.Key, func(part KeyPart) bool { return part.Column < 0 || part.Column >= len(t.Columns) })
 }

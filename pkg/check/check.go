@@ -6,7 +6,11 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"regexp"
+	"slices"
 	"strings"
+
+	"github.com/millrace-cdc/millrace/pkg/config"
 )
 
 // Level is how a finding turned out.
@@ -109,4 +113,16 @@ func Some(names []string) string {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 	}
 	return strings.Join(names, ", ")
+}
+
+// Matches adds a warning, with the near misses, unless the pattern at key matches one of some db.table names.
+func (l *List) Matches(key string, pattern config.Pattern, names []string) {
+	if slices.ContainsFunc(names, pattern.Match) {
+		return
+	}
+	fix := "check that the tables exist, and that the user may read them"
+	if near := config.Nearest(pattern.String(), names); len(near) > 0 {
+		fix = "the nearest tables are " + strings.Join(near, ", ") + `; write a pattern such as '` + regexp.QuoteMeta(near[0]) + `' or 'db\..*'`
+	}
+	l.Advise(false, key, "that the pattern '"+pattern.String()+"' matches no table", "a regular expression for a whole db.table, in its letter case", fix)
 }

@@ -19,7 +19,7 @@ func expandHook(_, to reflect.Type, value any) (any, error) {
 	case time.Time: // YAML reads an unquoted time as one
 		return v.Format(time.RFC3339), nil
 	case string:
-		return expand(v, to == reflect.TypeFor[URL]())
+		return expand(v, takesURL(to))
 	case int, float64, bool:
 		if to == reflect.TypeFor[string]() { // YAML has already turned 007 into 7
 			return nil, errors.New("must be text: put it in quotes")
@@ -27,6 +27,11 @@ func expandHook(_, to reflect.Type, value any) (any, error) {
 		return fmt.Sprint(v), nil // as text, 2.5 and true are refused where a whole number belongs
 	}
 	return value, nil
+}
+
+// takesURL reports whether text for a type is a URL: it is one, or a section that can be given by its first key alone.
+func takesURL(t reflect.Type) bool {
+	return t == reflect.TypeFor[URL]() || t.Kind() == reflect.Struct && t.NumField() > 0 && takesURL(t.Field(0).Type)
 }
 
 // expand replaces ${env:NAME} and ${file:PATH}. In a URL, what lands in the

@@ -10,6 +10,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
+
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/millrace-cdc/millrace/pkg/envelope"
 	"github.com/millrace-cdc/millrace/schema"
@@ -20,6 +23,15 @@ const Version = 1
 
 // EpochHeader holds a record's epoch, in decimal.
 const EpochHeader = "millrace.epoch"
+
+// EpochOf returns a record's epoch, or 0 if it has none.
+func EpochOf(r *kgo.Record) int64 {
+	if len(r.Headers) == 0 || r.Headers[0].Key != EpochHeader {
+		return 0
+	}
+	epoch, _ := strconv.ParseInt(string(r.Headers[0].Value), 10, 64)
+	return epoch
+}
 
 // Topic returns the name of a job's control topic. It has no dot, so a pattern for the job's table topics leaves it out.
 func Topic(job string) string { return job + "-millrace-control" }
@@ -67,7 +79,8 @@ type Barrier struct {
 
 // Epoch says where a barrier falls in one table's topic.
 type Epoch struct {
-	Topic string `json:"topic"`
+	Table schema.Name `json:"table"`
+	Topic string      `json:"topic"`
 	// Number rises by one with each of the table's barriers.
 	Number int64 `json:"number"`
 	// Offsets has one entry per partition: records of earlier epochs lie below it.
@@ -76,10 +89,10 @@ type Epoch struct {
 
 // Layout says how to read a table's records.
 type Layout struct {
-	Topic   string          `json:"topic"`
-	TopicID string          `json:"topic_id"`
-	Format  envelope.Format `json:"format"`
-	Shape   *schema.Table   `json:"shape"`
+	Topic   string `json:"topic"`
+	TopicID string `json:"topic_id"`
+	envelope.Encoding
+	Shape *schema.Table `json:"shape"`
 	// KeySchema and ValueSchema are the Avro schemas, for other consumers.
 	KeySchema   string `json:"key_schema,omitempty"`
 	ValueSchema string `json:"value_schema,omitempty"`
@@ -90,6 +103,8 @@ type Cascade struct {
 	// Links are the foreign keys that the steps can reach, at any depth.
 	Links []Link `json:"links"`
 	Steps []Step `json:"steps"`
+	// CommitMicros is the time of the last commit among the steps.
+	CommitMicros int64 `json:"commit_us,omitempty"`
 }
 
 // Link is a foreign key. Tables are named by topic, and columns by index.
@@ -139,11 +154,14 @@ func Parse(value []byte) (*Barrier, error) {
 	if err := Unmarshal(value, Version, b); err != nil {
 		return nil, err
 	}
-	if (len(b.Epochs) == 0) != (b.Action == Restart) || b.Layout != nil && b.Shape == nil || (b.Action == Follow) != (b.Cascade != nil) {
+	if !b.complete() {
 		return nil, fmt.Errorf("the %q barrier is incomplete", b.Action)
 	}
 	return b, nil
 }
+
+// ErrNewer means that a later release wrote a record.
+var ErrNewer = errors.New("upgrade Millrace")
 
 // Unmarshal reads a stored JSON record whose "version" must be the given one.
 func Unmarshal[T any](value []byte, version int, into *T) error {
@@ -154,7 +172,11 @@ func Unmarshal[T any](value []byte, version int, into *T) error {
 		return errors.New("it was not written by Millrace")
 	}
 	if stamp.Version > version {
-		return fmt.Errorf("it has format version %d and this release reads up to %d: upgrade Millrace", stamp.Version, version)
+		return fmt.Errorf("it has format version %d and this release reads up to %d: %w", stamp.Version, version, ErrNewer)
 	}
-	return json.Unmarshal(value, into)
+	err := json.Unmarshal(value, into)
+	if err != nil {
+		*into = *new(T) // the fields before the fault are filled in
+	}
+	return err
 }

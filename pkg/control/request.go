@@ -3,8 +3,6 @@ package control
 import (
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -16,45 +14,62 @@ import (
 // RequestTopic returns the topic through which requests reach capture.
 func RequestTopic(job string) string { return job + "-millrace-requests" }
 
-// Request asks capture to snapshot tables again. It waits in Kafka if capture is stopped.
+// Request asks capture for something. It waits in Kafka if capture is stopped.
 type Request struct {
-	Version int           `json:"version"`
-	Resync  []schema.Name `json:"resync,omitempty"`
+	Version int `json:"version"`
+	// Resync names tables to snapshot again.
+	Resync []schema.Name `json:"resync,omitempty"`
 	// All asks for every table, after a Restart barrier. It repairs any gap.
-	All bool `json:"all,omitempty"`
+	All    bool    `json:"all,omitempty"`
+	Repair *Repair `json:"repair,omitempty"`
+	// Sync asks for a Cut once everything that the source has committed by now, and every repair, is published.
+	Sync bool  `json:"sync,omitempty"`
+	Stop *Stop `json:"stop,omitempty"`
+}
+
+// MaxRepairKeys is the most keys that one table's repair takes. With more, the table is resynced.
+const MaxRepairKeys = 20_000
+
+// Repair asks for some rows to be read again. Capture publishes each as the source has it
+// then, or its delete, in order with the changes. So a repair never overwrites a newer change.
+type Repair struct {
+	Table schema.Name `json:"table"`
+	// Columns are the published key's, and each of Keys has a value for each of them.
+	Columns []schema.Column `json:"columns"`
+	Keys    []schema.Row    `json:"keys"`
+}
+
+// RepairOf returns the request that sends rows again, given their keys. Where they are too many, or have no key, it is a resync.
+func RepairOf(shape *schema.Table, keys []schema.Row) Request {
+	if shape.Keyless() || len(keys) > MaxRepairKeys {
+		return Request{Resync: []schema.Name{shape.Name}}
+	}
+	repair := &Repair{Table: shape.Name, Keys: keys}
+	for _, i := range shape.KeyColumns() {
+		repair.Columns = append(repair.Columns, shape.Columns[i])
+	}
+	return Request{Repair: repair}
+}
+
+// Stop asks a job to end.
+type Stop struct {
+	// Run names the process that is meant, so that a request which it never read does not stop a later one.
+	Run string `json:"run"`
+	// At is a value of source.stop, or empty for the end of the current transaction.
+	At string `json:"at,omitempty"`
+	// Complete lets the snapshots finish first.
+	Complete  bool   `json:"complete,omitempty"`
+	Savepoint string `json:"savepoint,omitempty"`
 }
 
 // Send stores a request for a job.
 func (r Request) Send(ctx context.Context, job string, settings config.Kafka) error {
+	return kafka.Put(ctx, settings, r.Record(job))
+}
+
+// Record returns the request as its topic holds it.
+func (r Request) Record(job string) *kgo.Record {
 	r.Version = Version
-	value, err := json.Marshal(r)
-	if err != nil {
-		return err
-	}
-	return kafka.Put(ctx, settings, &kgo.Record{Topic: RequestTopic(job), Value: value})
-}
-
-// ErrGap means that changes are lost to a service, so that only a new snapshot makes the target right.
-var ErrGap = errors.New("there is a gap")
-
-// OnGap says what a service does about ErrGap.
-type OnGap string
-
-// The choices.
-const (
-	StopOnGap   OnGap = "stop"
-	ResyncOnGap OnGap = "resync"
-)
-
-// UnmarshalText parses the choice.
-func (o *OnGap) UnmarshalText(text []byte) error {
-	return config.Choose(o, text, StopOnGap, ResyncOnGap)
-}
-
-// WithRepair adds the remedy to a gap, and leaves any other error as it is.
-func WithRepair(err error) error {
-	if errors.Is(err, ErrGap) {
-		return fmt.Errorf("%w. To repair it, run `capture resync --all --config capture.yaml` and start again; on_gap: resync does that by itself", err)
-	}
-	return err
+	value, _ := json.Marshal(r) // its types always marshal
+	return &kgo.Record{Topic: RequestTopic(job), Value: value}
 }

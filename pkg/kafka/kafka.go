@@ -38,6 +38,7 @@ func Connect(ctx context.Context, settings config.Kafka, options ...kgo.Opt) (*k
 	case config.SCRAM512:
 		options = append(options, kgo.SASL(scram.Auth{User: login.User, Pass: login.Password}.AsSha512Mechanism()))
 	}
+	budget := &inflater{}
 	client, err := kgo.NewClient(append([]kgo.Opt{
 		kgo.SeedBrokers(settings.Brokers...),
 		kgo.ClientID("millrace"),
@@ -45,6 +46,7 @@ func Connect(ctx context.Context, settings config.Kafka, options ...kgo.Opt) (*k
 		kgo.MetadataMinAge(50 * time.Millisecond), // a new topic is used at once
 		kgo.RetryBackoffFn(func(fails int) time.Duration { return min(20*time.Millisecond<<min(fails, 10), 2*time.Second) }),
 		kgo.BrokerMaxReadBytes(2 * MaxBatchBytes),
+		kgo.WithDecompressor(budget), kgo.WithHooks(budget),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 	}, options...)...)
 	if err != nil {
@@ -69,7 +71,7 @@ var lasting = map[*kerr.Error]string{
 	kerr.SaslAuthenticationFailed: needsLogin, kerr.UnsupportedSaslMechanism: needsLogin, kerr.IllegalSaslState: needsLogin,
 	kerr.InvalidTransactionTimeout: "set the brokers' transaction.max.timeout.ms to 60000 or more",
 	kerr.InvalidSessionTimeout:     "set the brokers' group.min.session.timeout.ms to 10000 or less",
-	kerr.InconsistentGroupProtocol: "choose a kafka.group that no other program uses",
+	kerr.InconsistentGroupProtocol: "give all members of a kafka.group one target.consistency, and choose a group that no other program uses",
 	kerr.UnsupportedVersion:        "", kerr.MessageTooLarge: "", kerr.RecordListTooLarge: "", kerr.InvalidRecord: "",
 	kerr.InvalidTopicException: "", kerr.InvalidConfig: "", kerr.PolicyViolation: "",
 }

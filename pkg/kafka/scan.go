@@ -45,7 +45,7 @@ func Read(ctx context.Context, settings config.Kafka, spans []Span, visit func(*
 	}
 	defer client.Close()
 	for len(ends) > 0 {
-		fetches := client.PollFetches(ctx)
+		fetches := Poll(ctx, client)
 		if failed := fetches.Errors(); len(failed) > 0 {
 			return fmt.Errorf("read %s: %w", cmp.Or(failed[0].Topic, spans[0].Topic), Classify(failed[0].Err))
 		}

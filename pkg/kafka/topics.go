@@ -25,6 +25,7 @@ type Topic struct {
 	// ID tells a topic from a later one of the same name.
 	ID         string `json:"id"`
 	Partitions int32  `json:"partitions"`
+	Replicas   int    `json:"-"`
 }
 
 // Topics returns those of the named topics that exist.
@@ -40,7 +41,7 @@ func Topics(ctx context.Context, client *kgo.Client, names ...string) (map[strin
 	for name, detail := range details {
 		switch {
 		case detail.Err == nil:
-			found[name] = Topic{name, detail.ID.String(), int32(len(detail.Partitions))}
+			found[name] = Topic{name, detail.ID.String(), int32(len(detail.Partitions)), detail.Partitions.NumReplicas()}
 		case !errors.Is(detail.Err, kerr.UnknownTopicOrPartition):
 			return nil, fmt.Errorf("look up the topic %s: %w", name, Classify(detail.Err))
 		}
@@ -87,28 +88,34 @@ func ClusterSize(ctx context.Context, client *kgo.Client) (int, error) {
 	return len(cluster.Brokers), nil
 }
 
-// Create makes topics, and returns those whose names collide with another's.
+// Create makes topics, and returns those whose names collide with another's. It asks for three copies, and for fewer
+// only if the cluster refuses: a broker that is down is not listed, but the controller still places copies on it.
 func Create(ctx context.Context, client *kgo.Client, partitions int32, settings TopicSettings, names ...string) (colliding []string, err error) {
 	brokers, err := ClusterSize(ctx, client)
 	if err != nil {
 		return nil, err
 	}
-	replicas, inSync := SafeReplication(brokers)
-	configs := map[string]*string{"max.message.bytes": new(strconv.Itoa(MaxBatchBytes)), "min.insync.replicas": new(strconv.Itoa(inSync))}
-	for key, value := range settings {
-		configs[key] = &value
-	}
-	created, err := kadm.NewClient(client).CreateTopics(ctx, partitions, int16(replicas), configs, names...)
-	if err != nil {
-		return nil, fmt.Errorf("create %s: %w", check.Some(names), Classify(err))
-	}
-	for name, result := range created {
-		switch {
-		case result.Err == nil, errors.Is(result.Err, kerr.TopicAlreadyExists):
-		case errors.Is(result.Err, kerr.InvalidTopicException) && strings.Contains(name, "."):
-			colliding = append(colliding, name)
-		default:
-			return nil, fmt.Errorf("create the topic %s: %w %s", name, Classify(result.Err), result.ErrMessage)
+	for size := 3; len(names) > 0; size-- {
+		replicas, inSync := SafeReplication(size)
+		configs := map[string]*string{"max.message.bytes": new(strconv.Itoa(MaxBatchBytes)), "min.insync.replicas": new(strconv.Itoa(inSync))}
+		for key, value := range settings {
+			configs[key] = &value
+		}
+		created, err := kadm.NewClient(client).CreateTopics(ctx, partitions, int16(replicas), configs, names...)
+		if err != nil {
+			return nil, fmt.Errorf("create %s: %w", check.Some(names), Classify(err))
+		}
+		names = nil
+		for name, result := range created {
+			switch {
+			case result.Err == nil, errors.Is(result.Err, kerr.TopicAlreadyExists):
+			case errors.Is(result.Err, kerr.InvalidReplicationFactor) && size > max(brokers, 1):
+				names = append(names, name)
+			case errors.Is(result.Err, kerr.InvalidTopicException) && strings.Contains(name, "."):
+				colliding = append(colliding, name)
+			default:
+				return nil, fmt.Errorf("create the topic %s: %w %s", name, Classify(result.Err), result.ErrMessage)
+			}
 		}
 	}
 	return colliding, nil
@@ -151,6 +158,13 @@ var (
 	// StableEnds lie before any transaction that is still open.
 	StableEnds Lister = (*kadm.Client).ListCommittedOffsets
 )
+
+// After lists the offsets of the first records from a time on, or else the ends.
+func After(at time.Time) Lister {
+	return func(admin *kadm.Client, ctx context.Context, names ...string) (kadm.ListedOffsets, error) { //nolint:revive // the order of a method expression
+		return admin.ListOffsetsAfterMilli(ctx, at.UnixMilli(), names...)
+	}
+}
 
 // List returns offsets of topics that exist.
 func List(ctx context.Context, client *kgo.Client, list Lister, names ...string) (Offsets, error) {

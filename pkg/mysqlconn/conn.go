@@ -132,6 +132,7 @@ var passingCodes = []uint16{
 	mysql.ER_CON_COUNT_ERROR, mysql.ER_TOO_MANY_USER_CONNECTIONS, mysql.ER_SERVER_SHUTDOWN, mysql.ER_QUERY_INTERRUPTED,
 	mysql.ER_LOCK_WAIT_TIMEOUT, mysql.ER_LOCK_DEADLOCK, mysql.ER_TABLE_DEF_CHANGED, mysql.ER_NEED_REPREPARE,
 	mysql.ER_NET_READ_ERROR, mysql.ER_NET_READ_INTERRUPTED, mysql.ER_NET_ERROR_ON_WRITE, mysql.ER_NET_WRITE_INTERRUPTED,
+	1927, // connection killed, in MariaDB
 	3032, // offline mode
 	3169, // session killed
 	4031, // idle client disconnected

@@ -50,6 +50,11 @@ func Main(root *cobra.Command) {
 	case errors.As(err, new(config.Error)):
 		fmt.Fprintf(os.Stderr, "%s: %v\n", root.Name(), err)
 		os.Exit(2)
+	case errors.Is(err, ErrReported):
+		os.Exit(1)
+	case command != root:
+		fmt.Fprintf(os.Stderr, "%s: %v\n", command.CommandPath(), err)
+		os.Exit(1)
 	default:
 		slog.Error("stopped: " + err.Error())
 		os.Exit(1)
@@ -62,6 +67,7 @@ type Action = func(command *cobra.Command, args []string) error
 // Configure gives root the --config flag. The function that it returns wraps an action, so that the file is loaded into settings first.
 func Configure(root *cobra.Command, settings config.File) func(Action) Action {
 	path := root.PersistentFlags().StringP("config", "c", "", "the configuration `FILE`, in YAML")
+	_ = root.MarkPersistentFlagFilename("config", "yaml", "yml") // fails only for an unknown flag
 	return func(action Action) Action {
 		return func(command *cobra.Command, args []string) error {
 			if err := config.Load(*path, settings); err != nil {
@@ -71,6 +77,9 @@ func Configure(root *cobra.Command, settings config.File) func(Action) Action {
 		}
 	}
 }
+
+// ConfigPath returns the value of --config.
+func ConfigPath(command *cobra.Command) string { return command.Flag("config").Value.String() }
 
 // SetUpLog sends structured logs to out.
 func SetUpLog(settings config.Log, out io.Writer) {

@@ -31,6 +31,11 @@ func (p *Pipeline) Capture() *Report {
 	return nil
 }
 
+// Captures returns the reports of capture. The first is Capture's.
+func (p *Pipeline) Captures() []*Report {
+	return slices.DeleteFunc(slices.Clone(p.Reports), func(r *Report) bool { return r.Service != Capture })
+}
+
 // Members returns a group's members that run. If none does, it returns the one that ran last, if any.
 func (p *Pipeline) Members(group string) (members []*Report) {
 	for _, r := range p.Reports {

@@ -59,6 +59,13 @@ func (r *Recorder) Pipeline() *Pipeline {
 	return assemble(others, self)
 }
 
+// State returns the state.
+func (r *Recorder) State() State {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.report.State
+}
+
 // Enter sets the state.
 func (r *Recorder) Enter(state State) { r.enter(state, "") }
 

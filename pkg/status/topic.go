@@ -179,7 +179,7 @@ func (r *Recorder) Follow(ctx context.Context, settings config.Kafka) {
 	for ctx.Err() == nil {
 		client, err := kafka.Connect(ctx, settings, kgo.ConsumeTopics(Topic(r.report.Job)), kgo.MetadataMinAge(time.Second))
 		if err == nil {
-			for fetches := client.PollFetches(ctx); fetches.Err() == nil; fetches = client.PollFetches(ctx) {
+			for fetches := kafka.Poll(ctx, client); fetches.Err() == nil; fetches = kafka.Poll(ctx, client) {
 				r.mu.Lock()
 				fetches.EachRecord(func(record *kgo.Record) { kafka.Keep(r.others, record) })
 				r.mu.Unlock()

@@ -23,7 +23,8 @@ type Reducer struct {
 	sized int
 }
 
-// Reduce appends to dst the last change of each key, or every change of a keyless table. Tombstones and markers are left out.
+// Reduce appends to dst the last change of each key, or every change of a keyless table.
+// Tombstones, markers and truncate events, for which there is a barrier, are left out.
 func (r *Reducer) Reduce(dst []Change, codec *envelope.Codec, keyless bool, records []*kgo.Record) []Change {
 	// Clearing costs as much as the largest batch did, which small ones must not pay.
 	if r.slots == nil || len(records) < r.sized/16 {
@@ -33,7 +34,7 @@ func (r *Reducer) Reduce(dst []Change, codec *envelope.Codec, keyless bool, reco
 	r.sized = max(r.sized, len(records))
 	defer clear(slots)
 	for _, record := range records {
-		if record.Value == nil || record.Attrs.IsControl() {
+		if record.Value == nil || record.Attrs.IsControl() || record.Key == nil && codec.IsTruncate(record.Value) {
 			continue
 		}
 		if !keyless {

@@ -4,16 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"slices"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
-	"github.com/millrace-cdc/millrace/apply/internal/postgres"
+	"github.com/millrace-cdc/millrace/apply/internal/target"
 	"github.com/millrace-cdc/millrace/pkg/control"
 	"github.com/millrace-cdc/millrace/pkg/kafka"
-	"github.com/millrace-cdc/millrace/pkg/service"
 )
 
 // barrierBytes bounds the barriers that are read ahead, by their size in Kafka. The first of them never waits for a later one.
@@ -21,23 +17,26 @@ const barrierBytes = 4 << 20
 
 type table struct {
 	// Table is the last state seen in the target. It is nil before the first barrier has run.
-	*postgres.Table
+	*target.Table
 	topic      string
 	pending    []*barrier
 	partitions []*partition // those that this member has
 	// missed counts how often the topic was looked for and not found.
 	missed int
+	// counted is the number of partitions that are known to have marks, with Debezium as the input.
+	counted int
 }
-
-func (t *table) subscribed() bool { return t.Flowing() && !t.Ended }
 
 type barrier struct {
 	*control.Barrier
 	offset int64
 	size   int
-	tables []*table
+	// published is when capture wrote it.
+	published time.Time
+	tables    []*table
 	// active is set while the barrier waits for a writer, or one has it.
 	active bool
+	done   bool
 	pause  time.Duration
 }
 
@@ -59,47 +58,22 @@ func (t *table) nextOffset(partition int32) int64 {
 	return 0
 }
 
-// resume waits for capture to have created the job, and loads what the target knows of it.
-func (m *Member) resume(ctx context.Context) error {
-	name := control.Topic(m.Target.Job)
-	for waited := false; ; waited = true {
-		found, err := kafka.Topics(ctx, m.admin, name)
-		if err != nil {
-			return err
-		}
-		if topic, exists := found[name]; exists {
-			ctx, cancel := context.WithTimeout(ctx, catalogTimeout)
-			defer cancel()
-			var stored []*postgres.Table
-			m.controlNext, stored, err = m.catalog.Resume(ctx, topic.ID)
-			for _, t := range stored {
-				m.tables[t.Topic] = &table{Table: t, topic: t.Topic}
-			}
-			m.admin.AddConsumePartitions(map[string]map[int32]kgo.Offset{name: {0: kgo.NewOffset().At(m.controlNext)}})
-			return err
-		}
-		if !waited {
-			slog.Info("waiting for a capture of the same name to start", "job", m.Target.Job)
-		}
-		if !service.Sleep(ctx, 200*time.Millisecond) {
-			return ctx.Err()
-		}
-	}
-}
-
 // readControl queues each barrier on its tables.
 func (m *Member) readControl(ctx context.Context) error {
 	for {
-		fetches := m.admin.PollFetches(ctx)
+		fetches := kafka.Poll(ctx, m.admin)
 		if err := fetches.Err(); err != nil {
 			return fmt.Errorf("read %s: %w", control.Topic(m.Target.Job), kafka.Classify(err))
 		}
 		for record := range fetches.RecordsAll() {
 			parsed, err := control.Parse(record.Value)
 			if err != nil {
+				if !errors.Is(err, control.ErrNewer) {
+					err = fmt.Errorf("%w, so %w", err, control.ErrGap)
+				}
 				return fmt.Errorf("offset %d of %s cannot be read: %w", record.Offset, record.Topic, err)
 			}
-			m.enqueue(&barrier{Barrier: parsed, offset: record.Offset, size: len(record.Value)})
+			m.enqueue(&barrier{Barrier: parsed, offset: record.Offset, size: len(record.Value), published: record.Timestamp})
 		}
 	}
 }
@@ -113,8 +87,10 @@ func (m *Member) enqueue(b *barrier) {
 	if m.stopping {
 		return
 	}
-	if m.controlNext = b.offset + 1; b.Action == control.Restart {
-		return // it matters only after a gap
+	defer m.changed.Broadcast()
+	b.Epochs = slices.DeleteFunc(b.Epochs, func(at control.Epoch) bool { return !m.Target.Takes(at.Table) })
+	if m.place.Control = b.offset + 1; len(b.Epochs) == 0 {
+		return // it is another member's, or a Restart, which matters only after a gap
 	}
 	for _, at := range b.Epochs {
 		if m.tables[at.Topic] == nil {
@@ -122,7 +98,7 @@ func (m *Member) enqueue(b *barrier) {
 		}
 		b.tables = append(b.tables, m.tables[at.Topic])
 	}
-	m.barriers += b.size
+	m.unrun, m.barriers = append(m.unrun, b), m.barriers+b.size
 	for _, t := range b.tables {
 		t.pending = append(t.pending, b)
 	}
@@ -139,16 +115,14 @@ func (m *Member) consider(t *table) {
 		if b.Epochs[slices.Index(b.tables, t)].Number > t.Epoch {
 			break
 		}
-		if t.pending[0], t.pending = nil, t.pending[1:]; t == b.tables[0] {
-			m.barriers -= b.size
-			m.changed.Broadcast()
-		}
+		t.pending[0], t.pending = nil, t.pending[1:]
+		m.retire(b)
 		defer m.considerAll(b) // its other tables may have been waiting for this one
 	}
 	for _, p := range t.partitions {
 		m.schedule(p)
 	}
-	if len(t.pending) == 0 || t.pending[0].active {
+	if len(t.pending) == 0 || t.pending[0].active || t.pending[0].offset >= m.controlLimit() {
 		return
 	}
 	b := t.pending[0]
@@ -158,7 +132,7 @@ func (m *Member) consider(t *table) {
 			continue
 		}
 		behind := func(p *partition) bool { return p.mark < other.nextOffset(p.Number) }
-		if other.pending[0] != b || other.subscribed() && slices.ContainsFunc(other.partitions, behind) {
+		if other.pending[0] != b || other.Active() && slices.ContainsFunc(other.partitions, behind) {
 			return
 		}
 	}
@@ -166,19 +140,43 @@ func (m *Member) consider(t *table) {
 	m.changed.Broadcast()
 }
 
+// retire forgets a barrier once all of its tables are past it.
+func (m *Member) retire(b *barrier) {
+	if slices.ContainsFunc(b.tables, func(t *table) bool { return len(t.pending) > 0 && t.pending[0].offset <= b.offset }) {
+		return
+	}
+	b.done, m.barriers = true, m.barriers-b.size
+	for len(m.unrun) > 0 && m.unrun[0].done {
+		m.unrun[0], m.unrun = nil, m.unrun[1:]
+	}
+	m.changed.Broadcast()
+}
+
+// controlDone returns the offset in the control topic below which every barrier has run.
+func (m *Member) controlDone() int64 {
+	if len(m.unrun) > 0 {
+		return m.unrun[0].offset
+	}
+	return m.place.Control
+}
+
 // runBarrier tries a barrier. If it must wait for other members, it is tried again at growing intervals.
-func (m *Member) runBarrier(ctx context.Context, conn *postgres.Conn, b *barrier) error {
-	known := make([]*postgres.Table, len(b.tables))
+func (m *Member) runBarrier(ctx context.Context, conn *target.Conn, b *barrier) error {
+	known := make([]*target.Table, len(b.tables))
 	m.mu.Lock()
 	for i, t := range b.tables {
 		known[i] = t.Table
 	}
 	m.mu.Unlock()
 	after, err := conn.Run(ctx, b.Barrier, b.offset, known)
+	var marks map[target.Partition]int64
+	if m.cuts != nil && after != nil && err == nil && b.Layout != nil {
+		marks, err = conn.Marks(ctx, b.Topic)
+	}
 
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if taken, ok := errors.AsType[*postgres.TakenError](err); ok && taken.Group == m.Target.Group && m.tables[taken.Topic].endsBefore(b) {
+	if taken, ok := errors.AsType[*target.TakenError](err); ok && taken.Group == m.Target.Group && m.tables[taken.Topic].endsBefore(b) {
 		after = nil
 	} else if err != nil {
 		return err
@@ -198,10 +196,12 @@ func (m *Member) runBarrier(ctx context.Context, conn *postgres.Conn, b *barrier
 			continue
 		}
 		if t.Flowing() && t.TopicID != after[i].TopicID {
-			return postgres.ErrMoved // the client's place in the former topic means nothing
+			return target.ErrMoved // the client's place in the former topic means nothing
 		}
-		subscribed := t.subscribed()
-		if t.Table = after[i]; !subscribed {
+		subscribed := t.Active()
+		if t.Table = after[i]; m.cuts != nil {
+			m.consumeAlone(marks)
+		} else if !subscribed {
 			m.client.AddConsumeTopics(t.topic)
 		}
 	}

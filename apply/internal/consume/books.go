@@ -1,15 +1,11 @@
 package consume
 
 import (
+	"cmp"
 	"context"
-	"fmt"
-	"maps"
-	"slices"
 	"time"
 
-	"github.com/millrace-cdc/millrace/apply/internal/postgres"
-	"github.com/millrace-cdc/millrace/pkg/control"
-	"github.com/millrace-cdc/millrace/pkg/kafka"
+	"github.com/millrace-cdc/millrace/apply/internal/target"
 	"github.com/millrace-cdc/millrace/pkg/service"
 )
 
@@ -22,108 +18,73 @@ const (
 	catalogTimeout = 30 * time.Second
 )
 
-// keepBooks does what no record sets off.
+// keepBooks does what no record sets off. Saving the member's place also notices a target that was restored while the source is quiet.
 func (m *Member) keepBooks(ctx context.Context) error {
 	saved := int64(0)
 	for round := 1; service.Sleep(ctx, bookInterval); round++ {
-		done := m.takeStock()
-		ctx, cancel := context.WithTimeout(ctx, catalogTimeout)
-		var err error
-		m.catalogMu.Lock()
 		auditing := round%auditEvery == 0
-		if done > saved || auditing {
-			topics, epochs := m.epochs()
-			saved, err = done, m.catalog.SaveControlOffset(ctx, done, topics, epochs)
+		if done := m.nudge(); done == saved && !auditing {
+			continue
 		}
-		if err == nil && auditing {
-			err = m.audit(ctx)
+		place, epochs, marks, ok := m.takeStock()
+		if !ok {
+			break
 		}
-		m.catalogMu.Unlock()
-		if cancel(); err != nil {
+		if err := m.withCatalog(ctx, func(ctx context.Context) error {
+			if err := m.catalog.Save(ctx, place, epochs, marks); err != nil || !auditing {
+				return err
+			}
+			return cmp.Or(m.checkTopics(ctx), m.checkOrphans(ctx))
+		}); err != nil {
 			return err
 		}
+		saved = place.Control
 	}
 	return ctx.Err()
 }
 
-// takeStock updates the counters, and returns the offset in the control topic below which every barrier has run.
-func (m *Member) takeStock() (done int64) {
+// freeFromFrozen frees this member from a frozen one.
+func (m *Member) freeFromFrozen(ctx context.Context) (err error) {
+	for err == nil && service.Sleep(ctx, auditEvery*bookInterval) {
+		err = m.withCatalog(ctx, m.catalog.EndFrozen)
+	}
+	return err
+}
+
+func (m *Member) withCatalog(ctx context.Context, do func(context.Context) error) error {
+	m.catalogMu.Lock()
+	defer m.catalogMu.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, catalogTimeout)
+	defer cancel()
+	return do(ctx)
+}
+
+// nudge has marks follow the markers, and returns controlDone.
+func (m *Member) nudge() int64 {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	lag, done := int64(0), m.controlNext
 	for _, p := range m.partitions {
 		p.overdue = p.position > p.mark
 		m.schedule(p)
-		lag += max(p.end-p.position, 0)
 	}
-	for _, t := range m.tables {
-		if len(t.pending) > 0 {
-			done = min(done, t.pending[0].offset)
-		}
-	}
-	m.Counters.Lag.Store(lag)
-	m.Counters.Partitions.Store(int64(len(m.partitions)))
-	return done
+	return m.controlDone()
 }
 
-func (m *Member) epochs() (topics []string, epochs []int64) {
+// takeStock returns what the member knows to be committed, unless it is stopping.
+func (m *Member) takeStock() (place target.Place, epochs map[string]int64, marks map[target.Partition]int64, ok bool) {
+	m.gate.Lock()
+	defer m.gate.Unlock()
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	place, epochs, marks = m.place, map[string]int64{}, map[target.Partition]int64{}
+	place.Control = m.controlDone()
 	for topic, t := range m.tables {
 		if t.Table != nil {
-			topics, epochs = append(topics, topic), append(epochs, t.Epoch)
+			epochs[topic] = t.Epoch
 		}
 	}
-	return topics, epochs
-}
-
-// audit notices a target that was restored while the source is quiet, and frees this member from a frozen one.
-func (m *Member) audit(ctx context.Context) error {
-	var topics []string
-	written := map[postgres.Partition]int64{}
-	m.mu.Lock()
 	for id, p := range m.partitions {
-		topics, written[id] = append(topics, id.Topic), p.mark
+		marks[id] = p.mark
 	}
-	m.mu.Unlock()
-	marks, err := m.catalog.Marks(ctx, topics)
-	if err != nil {
-		return err
-	}
-	for id, mark := range written {
-		if marks[id] < mark {
-			return postgres.ErrMoved
-		}
-	}
-	if err := m.checkTopics(ctx); err != nil {
-		return err
-	}
-	return m.catalog.EndFrozen(ctx)
-}
-
-// checkTopics notices a topic that was deleted, maybe with records that were never read.
-func (m *Member) checkTopics(ctx context.Context) error {
-	expected := map[string]string{}
-	m.mu.Lock()
-	for name, t := range m.tables {
-		if t.subscribed() {
-			expected[name] = t.TopicID
-		}
-	}
-	m.mu.Unlock()
-	found, err := kafka.Topics(ctx, m.admin, slices.Collect(maps.Keys(expected))...)
-	for name, id := range expected {
-		if topic, exists := found[name]; err == nil && topic.ID != id {
-			m.mu.Lock()
-			// One broker may not know a new topic yet, so absence must be seen three times.
-			t := m.tables[name]
-			t.missed++
-			lost := t.TopicID == id && !t.Ended && (exists || t.missed > 2)
-			m.mu.Unlock()
-			if lost {
-				return fmt.Errorf("%w: the topic %s was deleted", control.ErrGap, name)
-			}
-		}
-	}
-	return err
+	return place, epochs, marks, !m.stopping
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/millrace-cdc/millrace/apply/internal/postgres"
+	"github.com/millrace-cdc/millrace/apply/internal/target"
 	"github.com/millrace-cdc/millrace/pkg/control"
 	"github.com/millrace-cdc/millrace/pkg/kafka"
 )
@@ -18,13 +18,13 @@ func (m *Member) SkipToRestart(ctx context.Context) (repairing bool, err error) 
 	if m.catalog == nil {
 		return false, nil
 	}
-	settings, target := m.Kafka, m.Target
+	settings, job := m.Kafka, m.Target.Job
 	client, err := kafka.Connect(ctx, settings)
 	if err != nil {
 		return false, err
 	}
 	defer client.Close()
-	name, requests := control.Topic(target.Job), control.RequestTopic(target.Job)
+	name, requests := control.Topic(job), control.RequestTopic(job)
 	topics, err := kafka.Topics(ctx, client, name, requests)
 	if err != nil || len(topics) < 2 {
 		return false, err
@@ -38,13 +38,13 @@ func (m *Member) SkipToRestart(ctx context.Context) (repairing bool, err error) 
 	}); err != nil {
 		return false, err
 	}
-	restart := postgres.Restart{ControlTopicID: topics[name].ID}
+	restart := target.Restart{ControlTopicID: topics[name].ID}
 	if _, err := kafka.Scan(ctx, settings, name, 0, func(record *kgo.Record) {
 		switch b, err := control.Parse(record.Value); {
 		case err != nil:
 		case b.Action == control.Restart:
 			restart.Offset, restart.First, answered = record.Offset, map[string]int64{}, b.Answers
-		case restart.First != nil && restart.First[b.Epochs[0].Topic] == 0:
+		case restart.First != nil && m.Target.Takes(b.Epochs[0].Table) && restart.First[b.Epochs[0].Topic] == 0:
 			restart.First[b.Epochs[0].Topic] = b.Epochs[0].Number
 		}
 	}); err != nil {
@@ -57,7 +57,7 @@ func (m *Member) SkipToRestart(ctx context.Context) (repairing bool, err error) 
 		return asked > answered, nil
 	}
 
-	conn, err := target.Connect(ctx)
+	conn, err := m.Target.Connect(ctx)
 	if err != nil {
 		return false, err
 	}

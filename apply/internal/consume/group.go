@@ -17,7 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/millrace-cdc/millrace/apply/internal/postgres"
+	"github.com/millrace-cdc/millrace/apply/internal/target"
 	"github.com/millrace-cdc/millrace/pkg/control"
 	"github.com/millrace-cdc/millrace/pkg/kafka"
 )
@@ -36,33 +36,44 @@ var (
 	clientID    = hostPrefix + strconv.Itoa(os.Getpid()) + "/" + rand.Text()[:8]
 )
 
-// join enters the group, subscribed to the tables that the target has.
-func (m *Member) join(ctx context.Context) (err error) {
+// reading are the options of the client that reads the tables' topics.
+var reading = []kgo.Opt{
+	kgo.ConsumeResetOffset(kgo.NoResetOffset()), // by default, a gap is skipped in silence
+	kgo.KeepControlRecords(),                    // a barrier's offset can lie after a marker
+	kgo.FetchMaxBytes(fetchBytes),
+	kgo.FetchMaxPartitionBytes(fetchBytes),
+	kgo.FetchMaxWait(500 * time.Millisecond),
+}
+
+// share enters the group for a share of the partitions, subscribed to the tables that the target has.
+func (m *Member) share(ctx context.Context) error {
 	m.evictDead(ctx)
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	clientCtx, endClient := context.WithCancel(context.WithoutCancel(ctx))
-	m.endClient = endClient
-	m.client, err = kafka.Connect(ctx, m.Kafka,
-		kgo.WithContext(clientCtx),
-		kgo.ClientID(clientID),
-		kgo.ConsumerGroup(m.Target.Group),
-		kgo.ConsumeTopics(slices.DeleteFunc(slices.Collect(maps.Keys(m.tables)), func(topic string) bool { return !m.tables[topic].subscribed() })...),
-		kgo.SessionTimeout(sessionTimeout),
-		kgo.RebalanceTimeout(sessionTimeout), // the marks make it safe to go on without a slow member
-		kgo.HeartbeatInterval(500*time.Millisecond),
+	err := m.join(ctx, append(slices.Clip(reading),
+		kgo.ConsumeTopics(m.activeTopics()...),
 		kgo.BlockRebalanceOnPoll(),
 		kgo.AdjustFetchOffsetsFn(m.assigned),
 		kgo.OnPartitionsRevoked(m.revoked),
 		kgo.OnPartitionsLost(func(_ context.Context, _ *kgo.Client, lost map[string][]int32) { m.release(lost) }),
+	)...)
+	m.client = m.member
+	return err
+}
+
+func (m *Member) join(ctx context.Context, options ...kgo.Opt) (err error) {
+	memberCtx, endMember := context.WithCancel(context.WithoutCancel(ctx))
+	m.endMember = endMember
+	m.member, err = kafka.Connect(ctx, m.Kafka, append(options,
+		kgo.WithContext(memberCtx),
+		kgo.ClientID(clientID),
+		kgo.ConsumerGroup(m.Target.Group),
+		kgo.SessionTimeout(sessionTimeout),
+		kgo.RebalanceTimeout(sessionTimeout), // the marks make it safe to go on without a slow member
+		kgo.HeartbeatInterval(500*time.Millisecond),
 		kgo.AutoCommitMarks(),
 		kgo.AutoCommitInterval(time.Second),
-		kgo.ConsumeResetOffset(kgo.NoResetOffset()), // by default, a gap is skipped in silence
-		kgo.KeepControlRecords(),                    // a barrier's offset can lie after a marker
-		kgo.FetchMaxBytes(fetchBytes),
-		kgo.FetchMaxPartitionBytes(fetchBytes),
-		kgo.FetchMaxWait(500*time.Millisecond),
-	)
+	)...)
 	return err
 }
 
@@ -92,28 +103,36 @@ func diedHere(client string) bool {
 
 // leave commits the offsets and hands the partitions over.
 func (m *Member) leave() {
+	if m.member == nil {
+		return
+	}
+	if m.client != nil && m.client != m.member {
+		m.client.Close()
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
 	defer cancel()
-	m.client.AllowRebalance()
-	_ = m.client.LeaveGroupContext(ctx) // on failure, the timeout does the job
-	m.endClient()
-	m.client.Close()
+	m.member.AllowRebalance()
+	_ = m.member.LeaveGroupContext(ctx) // on failure, the timeout does the job
+	m.endMember()
+	m.member.Close()
 }
 
 // assigned starts partitions at their marks. The group's offsets in Kafka only report progress.
 func (m *Member) assigned(ctx context.Context, offsets map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
-	names := slices.Collect(maps.Keys(offsets))
+	if len(offsets) == 0 {
+		return offsets, nil
+	}
 	if err := m.checkTopics(ctx); errors.Is(err, control.ErrGap) {
 		m.fail(err)
 		return nil, err
 	} else if err != nil {
 		return nil, err
 	}
-	m.catalogMu.Lock()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), catalogTimeout) // a rebalance must not close the connection
-	defer cancel()
-	marks, err := m.catalog.Marks(ctx, names)
-	m.catalogMu.Unlock()
+	var marks map[target.Partition]int64
+	err := m.withCatalog(context.WithoutCancel(ctx), func(ctx context.Context) (err error) { // a rebalance must not close the connection
+		marks, err = m.catalog.Marks(ctx, slices.Collect(maps.Keys(offsets))...)
+		return err
+	})
 	if err != nil {
 		m.fail(err)
 		return nil, err
@@ -121,17 +140,22 @@ func (m *Member) assigned(ctx context.Context, offsets map[string]map[int32]kgo.
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for name, numbers := range offsets {
-		t := m.tables[name]
 		for number := range numbers {
-			id := postgres.Partition{Topic: name, Number: number}
-			if m.partitions[id] == nil {
-				p := &partition{Partition: id, table: t, mark: marks[id], position: marks[id], fetched: marks[id]}
-				m.partitions[id], t.partitions = p, append(t.partitions, p)
-			}
-			numbers[number] = kgo.NewOffset().At(m.partitions[id].fetched)
+			id := target.Partition{Topic: name, Number: number}
+			numbers[number] = kgo.NewOffset().At(m.own(id, marks[id]).fetched)
 		}
 	}
 	return offsets, nil
+}
+
+// own takes a partition at its mark, unless the member has it.
+func (m *Member) own(id target.Partition, mark int64) *partition {
+	if m.partitions[id] == nil {
+		t := m.tables[id.Topic]
+		p := &partition{Partition: id, table: t, mark: mark, position: mark, fetched: mark}
+		m.partitions[id], t.partitions = p, append(t.partitions, p)
+	}
+	return m.partitions[id]
 }
 
 func (m *Member) revoked(ctx context.Context, client *kgo.Client, revoked map[string][]int32) {
@@ -142,14 +166,14 @@ func (m *Member) revoked(ctx context.Context, client *kgo.Client, revoked map[st
 
 // release drops partitions, once the writes under way have ended.
 func (m *Member) release(partitions map[string][]int32) {
-	if len(partitions) == 0 { // also when a client that never joined closes, while join holds the lock
+	if len(partitions) == 0 { // also when a client that never joined closes, while share holds the lock
 		return
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for topic, numbers := range partitions {
 		for _, number := range numbers {
-			id := postgres.Partition{Topic: topic, Number: number}
+			id := target.Partition{Topic: topic, Number: number}
 			p := m.partitions[id]
 			if p == nil {
 				continue

@@ -6,14 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 	"unsafe"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/millrace-cdc/millrace/apply/internal/postgres"
+	"github.com/millrace-cdc/millrace/apply/internal/target"
 	"github.com/millrace-cdc/millrace/pkg/control"
 	"github.com/millrace-cdc/millrace/pkg/kafka"
 )
@@ -22,11 +21,13 @@ import (
 const queueBytes = 32 << 20
 
 type partition struct {
-	postgres.Partition
+	target.Partition
 	table *table
 	// mark is the target's. position is ahead of it by markers only, and fetched by the queue too. end is the partition's own.
 	mark, position, fetched, end int64
 	queue                        []*kgo.Record
+	// writing is the first record that a writer has taken.
+	writing *kgo.Record
 	// bytes is the size of the queue, and of what a writer has taken from it.
 	bytes int
 
@@ -45,13 +46,13 @@ func sizeOf(records []*kgo.Record) (total int) {
 	return total
 }
 
-// epochOf returns a record's epoch, or 0 if it has none.
-func epochOf(r *kgo.Record) int64 {
-	if len(r.Headers) == 0 || r.Headers[0].Key != control.EpochHeader {
-		return 0
+func countData(records []*kgo.Record) (count int64) {
+	for _, r := range records {
+		if !r.Attrs.IsControl() {
+			count++
+		}
 	}
-	epoch, _ := strconv.ParseInt(string(r.Headers[0].Value), 10, 64)
-	return epoch
+	return count
 }
 
 // schedule offers a partition to the writers if it has something to write.
@@ -64,12 +65,13 @@ func (m *Member) schedule(p *partition) {
 		m.account(p, -size(p.queue[0]))
 		p.queue[0], p.queue = nil, p.queue[1:]
 	}
-	writable := len(p.queue) > 0 && epochOf(p.queue[0]) <= p.table.Epoch
+	limit := m.limit(p)
+	writable := len(p.queue) > 0 && control.EpochOf(p.queue[0]) <= p.table.Epoch && p.queue[0].Offset < limit
 	if len(p.queue) > 0 && !writable {
 		p.position = p.queue[0].Offset // whatever lies between was aborted
 	}
-	needed := p.table.nextOffset(p.Number)
-	if writable || p.position > p.mark && (p.overdue || p.mark < needed && needed <= p.position) {
+	passes := func(offset int64) bool { return p.mark < offset && offset <= p.position }
+	if writable || p.position > p.mark && (p.overdue || passes(p.table.nextOffset(p.Number)) || passes(limit)) {
 		p.scheduled, m.ready = true, append(m.ready, p)
 		m.changed.Broadcast()
 	}
@@ -141,7 +143,7 @@ func (m *Member) poll(ctx context.Context, briefly bool) error {
 		pollCtx, cancel = context.WithTimeout(ctx, 20*time.Millisecond)
 		defer cancel()
 	}
-	fetches := m.client.PollFetches(pollCtx)
+	fetches := kafka.Poll(pollCtx, m.client)
 	defer m.client.AllowRebalance()
 	if ctx.Err() != nil {
 		return ctx.Err()
@@ -159,13 +161,14 @@ func (m *Member) poll(ctx context.Context, briefly bool) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	fetches.EachPartition(func(fetched kgo.FetchTopicPartition) {
-		p := m.partitions[postgres.Partition{Topic: fetched.Topic, Number: fetched.Partition}]
+		p := m.partitions[target.Partition{Topic: fetched.Topic, Number: fetched.Partition}]
 		if p == nil || len(fetched.Records) == 0 {
 			return
 		}
 		p.queue, p.end, p.fetched = append(p.queue, fetched.Records...), fetched.LastStableOffset, fetched.Records[len(fetched.Records)-1].Offset+1
 		m.account(p, sizeOf(fetched.Records))
 		m.schedule(p)
+		m.Watch.in.Add(countData(fetched.Records))
 	})
 	return nil
 }

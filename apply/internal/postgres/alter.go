@@ -6,32 +6,20 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/millrace-cdc/millrace/pkg/control"
+	"github.com/millrace-cdc/millrace/apply/internal/target"
 	"github.com/millrace-cdc/millrace/schema"
 )
 
-// sameColumns reports whether two shapes make the same target table, the order of columns aside.
-func sameColumns(a, b *schema.Table) bool {
-	definitions := func(shape *schema.Table) (all []string) {
-		r := newRelation(Name{}, shape, false)
-		for i := range r.columns {
-			all = append(all, r.columns[i].definition())
-		}
-		slices.Sort(all)
-		return append(all, list(r.key, "%s"))
-	}
-	return slices.Equal(definitions(a), definitions(b))
-}
-
 // alteration collects the steps of one change of a table.
 type alteration struct {
-	table      Name
-	statements []string
+	table target.Name
+	// first runs before any other statement, if there is one.
+	first, statements []string
 	// clauses go into one ALTER TABLE, so that the table is rewritten once at most.
 	clauses []string
 }
 
-func (a *alteration) prefix() string { return "ALTER TABLE " + a.table.sql() + " " }
+func (a *alteration) prefix() string { return "ALTER TABLE " + a.table.SQL() + " " }
 
 func (a *alteration) rename(from, to string) {
 	a.statements = append(a.statements, a.prefix()+"RENAME COLUMN "+quote(from)+" TO "+quote(to))
@@ -59,31 +47,40 @@ func (a *alteration) modify(from, to column, using string) {
 // makeRoom moves aside a column that holds a name which is needed: one that was kept after a drop, or that the user added.
 func (a *alteration) makeRoom(name string, taken map[string]string, epoch int64) {
 	if _, exists := taken[name]; exists {
-		a.rename(name, fit(fmt.Sprintf("%s_before_%d", name, epoch)))
+		a.rename(name, target.Fit(fmt.Sprintf("%s_before_%d", name, epoch)))
 	}
 }
 
 func (a *alteration) all() []string {
-	if len(a.clauses) == 0 {
-		return a.statements
+	if len(a.clauses) > 0 {
+		a.statements = append(a.statements, a.prefix()+strings.Join(a.clauses, ", "))
 	}
-	return append(a.statements, a.prefix()+strings.Join(a.clauses, ", "))
+	if len(a.statements) == 0 {
+		return nil
+	}
+	return append(a.first, a.statements...)
 }
 
-// alter changes a relation's columns as an Alter barrier says, and keeps its rows.
-func (c *Conn) alter(ctx context.Context, from, to *relation, b *control.Barrier, keepDropped bool) error {
-	taken, err := c.columnTypes(ctx, to.name)
+// alteration begins a change of a table's columns. It returns their present types.
+func (c *Conn) alteration(ctx context.Context, table target.Name) (a *alteration, types map[string]string, err error) {
+	a = &alteration{table: table}
+	if types, err = c.columnTypes(ctx, table); err == nil {
+		a.first, err = c.dropOwnIndexes(ctx, table)
+	}
+	return a, types, err
+}
+
+// alter returns the statements for target.Alter.
+func (c *Conn) alter(ctx context.Context, s target.Alter) ([]string, error) {
+	from, to, keepDropped := relationOf(s.From), relationOf(s.To), s.KeepDropped
+	a, taken, err := c.alteration(ctx, to.name)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	a := &alteration{table: to.name}
-	if a.statements, err = c.dropOwnIndexes(ctx, to.name); err != nil {
-		return err
-	}
-	temporary := func(c column) string { return fmt.Sprintf("Renamed %d", c.index) }
+	temporary := func(c column) string { return fmt.Sprintf("renamed %d ", c.index) }
 	// Names may be swapped, so every renamed column steps aside first.
 	for _, old := range from.columns {
-		at := slices.IndexFunc(to.columns, func(c column) bool { return b.From[c.index] == old.index })
+		at := slices.IndexFunc(to.columns, func(c column) bool { return s.Origin[c.index] == old.index })
 		if at >= 0 && to.columns[at].name != old.name {
 			a.rename(old.name, temporary(old))
 		} else if at < 0 {
@@ -95,8 +92,8 @@ func (c *Conn) alter(ctx context.Context, from, to *relation, b *control.Barrier
 	}
 	var afterwards []string
 	for _, now := range to.columns {
-		a.makeRoom(now.name, taken, b.Epochs[0].Number)
-		if at := slices.IndexFunc(from.columns, func(c column) bool { return c.index == b.From[now.index] }); at >= 0 {
+		a.makeRoom(now.name, taken, s.Epoch)
+		if at := slices.IndexFunc(from.columns, func(c column) bool { return c.index == s.Origin[now.index] }); at >= 0 {
 			old := from.columns[at]
 			if old.name != now.name {
 				a.rename(temporary(old), now.name)
@@ -105,14 +102,58 @@ func (c *Conn) alter(ctx context.Context, from, to *relation, b *control.Barrier
 			continue
 		}
 		// A constant default fills the old rows without touching them.
-		fill, err := c.literal(ctx, now, b.Fill[now.index])
+		fill, err := c.literal(ctx, now, s.Fill[now.index])
 		if err != nil {
-			return err
+			return nil, err
 		}
 		a.clauses = append(a.clauses, "ADD COLUMN "+now.definition()+" DEFAULT "+fill)
 		afterwards = append(afterwards, a.prefix()+"ALTER COLUMN "+quote(now.name)+" DROP DEFAULT")
 	}
-	return c.exec(ctx, append(a.all(), afterwards...)...)
+	return append(a.all(), afterwards...), nil
+}
+
+// convert returns the statements for target.Convert.
+func (c *Conn) convert(ctx context.Context, s target.Convert) ([]string, error) {
+	from, to := relationOf(s.From), relationOf(s.To)
+	a, actual, err := c.alteration(ctx, to.name)
+	if err != nil {
+		return nil, err
+	}
+	rekeyed := list(from.key, "%s") != list(to.key, "%s")
+	if rekeyed {
+		a.statements, err = c.dropPrimaryKey(ctx, to.name)
+	}
+	for _, old := range from.columns {
+		if _, exists := actual[old.name]; exists && s.To.Named(old.name) == nil {
+			a.remove(old, s.KeepDropped)
+		}
+	}
+	for _, now := range to.columns {
+		typ, exists := actual[now.name]
+		old := column{typ: typ}
+		if was := s.From.Named(now.name); was != nil {
+			old = columnOf(*was)
+		}
+		using := "NULL"
+		if s.Rows == target.Converted || s.Rows == target.Blanked && now.key {
+			using = cast(quote(now.name), typ, now.typ)
+		}
+		if s.Rows != target.NoRows && !now.key {
+			now.required = now.required && old.required && (old.typ == now.typ || s.Rows == target.Converted)
+		}
+		switch {
+		case exists:
+			a.modify(old, now, using)
+		case now.role == target.Deleted: // rows that are there are alive
+			a.clauses = append(a.clauses, "ADD COLUMN "+now.definition()+" DEFAULT false")
+		default:
+			a.clauses = append(a.clauses, "ADD COLUMN "+now.definition())
+		}
+	}
+	if rekeyed && !to.keyless() {
+		a.clauses = append(a.clauses, "ADD PRIMARY KEY ("+list(to.key, "%s")+")")
+	}
+	return a.all(), err
 }
 
 // literal has the server spell a value for DDL, which takes no parameters.
@@ -121,9 +162,9 @@ func (c *Conn) literal(ctx context.Context, of column, value schema.Value) (stri
 		return "NULL", nil
 	}
 	encoded := new(encoder).field(nil, &of, &value)[4:]
-	result := c.db.PgConn().ExecParams(ctx, "SELECT quote_literal($1::"+of.typ+")", [][]byte{encoded}, []uint32{of.wire.oid}, binaryFormat, nil).Read()
+	result := c.db.PgConn().ExecParams(ctx, "SELECT quote_literal("+of.fromWire("$1")+")", [][]byte{encoded}, []uint32{of.wire.oid}, binaryFormat, nil).Read()
 	if result.Err != nil {
-		return "", classify(result.Err)
+		return "", Classify(result.Err)
 	}
 	return string(result.Rows[0][0]), nil
 }

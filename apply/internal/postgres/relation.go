@@ -1,47 +1,61 @@
 package postgres
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
+	"github.com/millrace-cdc/millrace/apply/internal/target"
 	"github.com/millrace-cdc/millrace/schema"
 )
 
 // relation is a table in PostgreSQL that rows are written to, and the SQL that does it.
 type relation struct {
-	name    Name
+	of      *target.Relation
+	name    target.Name
 	columns []column
 	// key is empty for a multiset.
 	key []column
 	// upsert takes arrays of columns. remove takes arrays of the key, or for a multiset of columns and a count.
 	upsert, remove, copyIn string
+	// copyRest counts the batches that go without COPY, after it met rows that were there.
+	copyRest atomic.Int32
 }
 
-func newRelation(name Name, shape *schema.Table, keyOnly bool) *relation {
-	r := &relation{name: name}
-	for _, i := range shape.KeyColumns() {
-		r.key = append(r.key, columnOf(shape, i))
+// Relation implements target.Sink.
+func (r *relation) Relation() *target.Relation { return r.of }
+
+func compiled(sink target.Sink) *relation { return sink.(*relation) }
+
+// relationOf returns a relation without the statements of a write, or nil for nil.
+func relationOf(of *target.Relation) *relation {
+	if of == nil {
+		return nil
 	}
-	for i := range shape.Columns {
-		if !keyOnly || shape.Keyless() || shape.InKey(i) {
-			r.columns = append(r.columns, columnOf(shape, i))
-		}
-	}
-	r.copyIn = "COPY " + name.sql() + " (" + list(r.columns, "%s") + ") FROM STDIN (FORMAT binary)"
+	return &relation{of: of, name: of.Name, columns: columnsOf(of.Columns), key: columnsOf(of.Key)}
+}
+
+// Compile implements target.Database.
+func (c *Conn) Compile(of *target.Relation) target.Sink {
+	r, name := relationOf(of), of.Name
+	r.copyIn = "COPY " + name.SQL() + " (" + list(r.columns, "%s") + ") FROM STDIN (FORMAT binary)"
 	r.upsert = r.upsertFrom(unnest(r.columns, 0), false)
 	if r.keyless() {
 		r.remove = r.removeCopies(unnest(append(slices.Clip(r.columns), countColumn), 0))
 	} else {
-		r.remove = "DELETE FROM " + name.sql() + " t USING " + unnest(r.key, 0) + " s WHERE " + r.sameKey("t", "s")
+		r.remove = "DELETE FROM " + name.SQL() + " t USING " + unnest(r.key, 0) + " s WHERE " + r.sameKey("t", "s")
 	}
 	return r
 }
 
-// countColumn says how many copies of a keyless row to remove. Target names are in lower case, so none is called this.
-var countColumn = column{name: "Copies", typ: "bigint", wire: wireTypes[schema.KindInt64], kind: schema.KindInt64}
+// countColumn says how many copies of a keyless row to remove. No name in MySQL ends in a space.
+var countColumn = column{name: "copies ", typ: "bigint", wire: wireTypes[schema.KindInt64], kind: schema.KindInt64}
 
 func (r *relation) keyless() bool { return len(r.key) == 0 }
+
+var quote = target.Quote
 
 // list formats each column's quoted name, and joins them with commas.
 func list(columns []column, format string) string { return join(columns, format, ", ") }
@@ -59,11 +73,7 @@ func join(columns []column, format, separator string) string {
 func unnest(columns []column, skip int) string {
 	parts := make([]string, len(columns))
 	for i, c := range columns {
-		parts[i] = fmt.Sprintf("unnest($%d::%s[])", skip+i+1, c.wire.name)
-		if c.kind == schema.KindVector {
-			parts[i] += "::" + c.typ
-		}
-		parts[i] += " AS " + quote(c.name)
+		parts[i] = c.fromWire(fmt.Sprintf("unnest($%d::%s[])", skip+i+1, c.wire.name)) + " AS " + quote(c.name)
 	}
 	return "(SELECT " + strings.Join(parts, ", ") + ")"
 }
@@ -75,12 +85,58 @@ func (r *relation) sameRow(a, b string) string {
 	return "record_image_eq(ROW(" + r.typed(a+".", false) + "), ROW(" + r.typed(b+".", false) + "))"
 }
 
-// typed lists the columns in the types that apply would give them.
+// typed lists the columns but the notes, in the types that apply would give them.
 func (r *relation) typed(prefix string, hashable bool) string {
-	parts := make([]string, len(r.columns))
-	for i, c := range r.columns {
-		if parts[i] = prefix + quote(c.name) + "::" + c.typ; hashable && c.kind == schema.KindBits {
-			parts[i] = "bit_send(" + parts[i] + ")"
+	var parts []string
+	for _, c := range r.columns {
+		switch value := prefix + quote(c.name) + "::" + c.typ; {
+		case c.role.IsNote():
+		case hashable && c.converted: // json, for one, has no hash
+			parts = append(parts, "NULL::integer")
+		case hashable && c.kind == schema.KindBits:
+			parts = append(parts, "bit_send("+value+")")
+		default:
+			parts = append(parts, value)
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+// own returns the condition for the rows of a table's alias that are of the relation's shard, and not marked as deleted.
+func (r *relation) own(alias string, alive bool) string {
+	condition := "TRUE"
+	if shard := r.of.Shard; shard != nil {
+		for role, name := range map[target.Role]string{target.SourceDB: shard.DB, target.SourceTable: shard.Table} {
+			condition += fmt.Sprintf(" AND %s.%s = convert_from(decode('%x', 'hex'), 'UTF8')", alias, quote(r.of.Role(role).Name), name)
+		}
+	}
+	if deleted := r.of.Role(target.Deleted); deleted != nil && alive {
+		condition += " AND NOT " + alias + "." + quote(deleted.Name) + "::boolean"
+	}
+	return condition
+}
+
+// noted returns the values, by column, that mark a row as changed at a time, or as deleted.
+func (r *relation) noted(deleted bool, at string) map[string]string {
+	values := map[target.Role]string{target.Op: "'u'", target.CommitTime: at}
+	if deleted {
+		values[target.Op], values[target.Deleted] = "'d'", "true"
+	}
+	assigned := map[string]string{}
+	for _, c := range r.columns {
+		if value, noted := values[c.role]; noted {
+			assigned[c.name] = c.fromWire("(" + value + ")::" + c.wire.name)
+		}
+	}
+	return assigned
+}
+
+// assignments lists those of some values that are for the relation's columns.
+func (r *relation) assignments(values map[string]string) string {
+	var parts []string
+	for _, c := range r.columns {
+		if value, changes := values[c.name]; changes {
+			parts = append(parts, quote(c.name)+" = "+value)
 		}
 	}
 	return strings.Join(parts, ", ")
@@ -91,13 +147,15 @@ func (r *relation) rowHash(prefix string) string {
 }
 
 // hashIndex is what finds a keyless row without a scan.
-func (r *relation) hashIndex() index { return index{r.name.helper("rows"), r.name, r.rowHash("")} }
+func (r *relation) hashIndex() index {
+	return index{r.name.Helper("rows", r.rowHash("")), r.name, r.rowHash("")} // shards can differ in their columns
+}
 
 // removeCopies deletes as many copies of each row of source as its count says.
 func (r *relation) removeCopies(source string) string {
 	return fmt.Sprintf("DELETE FROM %[1]s d USING %[2]s s, LATERAL (SELECT t.tableoid, t.ctid FROM %[1]s t WHERE %[3]s = %[4]s AND %[5]s LIMIT s.%[6]s) m"+
 		" WHERE d.ctid = m.ctid AND d.tableoid = m.tableoid",
-		r.name.sql(), source, r.rowHash("t."), r.rowHash("s."), r.sameRow("t", "s"), quote(countColumn.name))
+		r.name.SQL(), source, r.rowHash("t."), r.rowHash("s."), r.sameRow("t", "s"), quote(countColumn.name))
 }
 
 // upsertFrom writes the rows of source. MERGE is safe because the marks admit one
@@ -105,9 +163,9 @@ func (r *relation) removeCopies(source string) string {
 func (r *relation) upsertFrom(source string, onlyIfDifferent bool) string {
 	names := list(r.columns, "%s")
 	if r.keyless() {
-		return "INSERT INTO " + r.name.sql() + " (" + names + ") SELECT " + names + " FROM " + source + " s"
+		return "INSERT INTO " + r.name.SQL() + " (" + names + ") SELECT " + names + " FROM " + source + " s"
 	}
-	sql := "MERGE INTO " + r.name.sql() + " t USING " + source + " s ON " + r.sameKey("t", "s")
+	sql := "MERGE INTO " + r.name.SQL() + " t USING " + source + " s ON " + r.sameKey("t", "s")
 	if others := slices.DeleteFunc(slices.Clone(r.columns), func(c column) bool { return c.key }); len(others) > 0 {
 		if sql += " WHEN MATCHED"; onlyIfDifferent {
 			sql += " AND NOT " + r.sameRow("t", "s")
@@ -125,13 +183,21 @@ func (r *relation) create() string {
 	if !r.keyless() {
 		parts = append(parts, "PRIMARY KEY ("+list(r.key, "%s")+")")
 	}
-	return "CREATE TABLE " + r.name.sql() + " (" + strings.Join(parts, ", ") + ")"
+	return "CREATE TABLE IF NOT EXISTS " + r.name.SQL() + " (" + strings.Join(parts, ", ") + ")"
 }
-
-func (r *relation) drop() string { return "DROP TABLE IF EXISTS " + r.name.sql() }
 
 // index is one that apply adds when it first needs it.
 type index struct {
-	name, table Name
+	name, table target.Name
 	expressions string
+}
+
+func (c *Conn) ensureIndex(ctx context.Context, i index) error {
+	if exists, err := c.exists(ctx, i.name.SQL()); err != nil || exists {
+		return err
+	}
+	if err := c.Lock(ctx, "index "+i.name.SQL()); err != nil {
+		return err
+	}
+	return c.exec(ctx, "CREATE INDEX IF NOT EXISTS "+quote(i.name.Table)+" ON "+i.table.SQL()+" ("+i.expressions+")")
 }

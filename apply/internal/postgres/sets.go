@@ -1,11 +1,10 @@
 package postgres
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/millrace-cdc/millrace/apply/internal/batch"
-	"github.com/millrace-cdc/millrace/pkg/envelope"
+	"github.com/millrace-cdc/millrace/apply/internal/target"
 	"github.com/millrace-cdc/millrace/schema"
 )
 
@@ -32,14 +31,7 @@ func (s *sets) shrink() {
 	}
 }
 
-func read(reader *envelope.Reader, t *Table, change batch.Change) (before, after schema.Row, err error) {
-	if before, after, err = reader.Read(t.Codec, change.Value); err != nil {
-		err = fmt.Errorf("%s, partition %d, offset %d: %w; only capture may write to that topic", change.Topic, change.Partition, change.Offset, err)
-	}
-	return before, after, err
-}
-
-func (s *sets) fill(reader *envelope.Reader, e *encoder, part Part, r *relation, copying bool) error {
+func (s *sets) fill(reader *target.Reader, e *encoder, part target.Part, r *relation, copying bool) error {
 	s.stream, s.copied = append(s.stream[:0], copyHeader...), 0
 	s.written.reset(r.columns)
 	s.removed.reset(r.key)
@@ -47,7 +39,7 @@ func (s *sets) fill(reader *envelope.Reader, e *encoder, part Part, r *relation,
 		return s.fillMultiset(reader, e, part, r)
 	}
 	for _, change := range part.Changes {
-		switch before, after, err := read(reader, part.Table, change); {
+		switch before, after, err := reader.Read(part.Table, change); {
 		case err != nil:
 			return err
 		case after == nil:
@@ -63,40 +55,18 @@ func (s *sets) fill(reader *envelope.Reader, e *encoder, part Part, r *relation,
 }
 
 // fillMultiset nets a keyless table's changes: how many copies of each row come or go.
-func (s *sets) fillMultiset(reader *envelope.Reader, e *encoder, part Part, r *relation) error {
-	type tally struct {
-		tuple  string
-		copies int64
+func (s *sets) fillMultiset(reader *target.Reader, e *encoder, part target.Part, r *relation) error {
+	tallies, err := reader.Net(part, func(dst []byte, row schema.Row) []byte { return e.tuple(dst, r.columns, row) })
+	if err != nil {
+		return err
 	}
-	var tallies []tally
 	var tuple []byte
-	slots := make(map[string]int, len(part.Changes))
-	count := func(row schema.Row, copies int64) {
-		if row == nil {
-			return
-		}
-		tuple = e.tuple(tuple[:0], r.columns, row)
-		slot, seen := slots[string(tuple)]
-		if !seen {
-			slot, tallies = len(tallies), append(tallies, tally{tuple: string(tuple)})
-			slots[tallies[slot].tuple] = slot
-		}
-		tallies[slot].copies += copies
-	}
-	for _, change := range part.Changes {
-		before, after, err := read(reader, part.Table, change)
-		if err != nil {
-			return err
-		}
-		count(before, -1)
-		count(after, 1)
-	}
 	s.removed.reset(append(slices.Clip(r.columns), countColumn))
 	for _, t := range tallies {
-		if tuple = append(tuple[:0], t.tuple...); t.copies < 0 {
-			s.removed.addTuple(e.field(tuple, &countColumn, &schema.Value{Int: -t.copies}))
+		if tuple = append(tuple[:0], t.Encoded...); t.Copies < 0 {
+			s.removed.addTuple(e.field(tuple, &countColumn, &schema.Value{Int: -t.Copies}))
 		}
-		for range t.copies {
+		for range t.Copies {
 			s.stream = append(be.AppendUint16(s.stream, uint16(len(r.columns))), tuple...)
 			s.copied++
 		}

@@ -1,11 +1,15 @@
 package postgres
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"github.com/millrace-cdc/millrace/apply/internal/target"
 	"github.com/millrace-cdc/millrace/schema"
 )
 
@@ -47,14 +51,14 @@ type column struct {
 	bits     int
 	key      bool
 	required bool
+	role     target.Role
+	// converted is set if typ is not the usual one for the kind.
+	converted bool
 }
 
-func columnOf(shape *schema.Table, i int) column {
-	source := &shape.Columns[i]
-	c := column{
-		index: i, name: columnName(source.Name), kind: source.Kind(), scale: source.Scale, bits: int(source.Length),
-		key: shape.InKey(i), required: !shape.Optional(i),
-	}
+func columnOf(of target.Column) column {
+	source := of.Source
+	c := column{index: of.Index, name: of.Name, kind: source.Kind(), scale: source.Scale, bits: int(source.Length), key: of.Key, required: of.Required, role: of.Role}
 	c.wire = wireTypes[c.kind]
 	switch c.typ = c.wire.name; c.kind {
 	case schema.KindDecimal:
@@ -65,7 +69,54 @@ func columnOf(shape *schema.Table, i int) column {
 		c.typ = "real[]"
 	default:
 	}
+	c.typ, c.converted = cmp.Or(of.Type, c.typ), of.Type != "" && of.Type != c.typ
 	return c
+}
+
+func columnsOf(all []target.Column) (columns []column) {
+	for _, c := range all {
+		columns = append(columns, columnOf(c))
+	}
+	return columns
+}
+
+var (
+	modifier = regexp.MustCompile(`\(.*\)`)
+	numeric  = regexp.MustCompile(`^(smallint|int(eger|[248])?|bigint|numeric|decimal|real|double precision|float[48]?)(\(|$)`)
+	textual  = regexp.MustCompile(`^(text|varchar|char|character( varying)?)(\(|$)`)
+)
+
+// fromWire converts an expression from the type in which it was sent to the column's.
+func (c *column) fromWire(value string) string {
+	switch {
+	case c.kind == schema.KindVector:
+		return cast(value+"::real[]", "real[]", c.typ)
+	case c.converted:
+		return cast(value, c.wire.name, c.typ)
+	}
+	return value
+}
+
+// cast converts between two types. It leaves lengths to the assignment, which refuses what a cast would cut.
+func cast(value, from, to string) string {
+	bare := modifier.ReplaceAllString(to, "")
+	switch {
+	case from == to:
+		return value
+	case from == "bytea" && to == "uuid":
+		return "encode(" + value + ", 'hex')::uuid"
+	case textual.MatchString(to):
+		return value + "::text"
+	case numeric.MatchString(from) && (to == "boolean" || to == "bool"):
+		return "(" + value + " <> 0)"
+	case from == "boolean" && numeric.MatchString(to):
+		return value + "::integer::" + bare
+	case numeric.MatchString(from) && numeric.MatchString(to):
+		return value + "::" + bare
+	case bare == "bit":
+		bare = "varbit"
+	}
+	return value + "::text::" + bare
 }
 
 func (c *column) definition() string {
@@ -93,4 +144,19 @@ func (c *column) holds(actual string) bool {
 	default:
 		return actual == c.typ
 	}
+}
+
+// convertsTo reports whether a column that the user made does the same once the values are converted.
+func (c *column) convertsTo(actual string) bool {
+	switch {
+	case c.kind == schema.KindText:
+		return actual == "uuid" || !c.key && (actual == "citext" || actual == "json")
+	case c.key || c.kind == schema.KindBytes || c.kind == schema.KindGeometry:
+		return false
+	}
+	others := map[schema.Kind][]string{
+		schema.KindFloat32: {"double precision"}, schema.KindJSON: {"json"}, schema.KindBool: {"smallint", "integer", "bigint"},
+		schema.KindDate: {"timestamp without time zone"}, schema.KindTime: {"time without time zone"},
+	}
+	return actual == "text" || strings.HasPrefix(actual, "character varying") || slices.Contains(others[c.kind], actual)
 }

@@ -3,121 +3,64 @@ package postgres
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"sort"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
 
-	"github.com/millrace-cdc/millrace/apply/internal/batch"
-	"github.com/millrace-cdc/millrace/pkg/control"
-	"github.com/millrace-cdc/millrace/pkg/envelope"
-	"github.com/millrace-cdc/millrace/pkg/service"
+	"github.com/millrace-cdc/millrace/apply/internal/target"
 )
-
-// Part is one table's share of a write.
-type Part struct {
-	Table   *Table
-	Changes []batch.Change
-	Moves   []Move
-}
-
-// Move is a partition's mark before and after a write.
-type Move struct {
-	Partition int32
-	From, To  int64
-}
 
 // writing is the memory that a connection's writes reuse.
 type writing struct {
-	reader  envelope.Reader
+	reader  target.Reader
 	encoder encoder
 	sets    sets
-	// deadline closes the connection when a write has taken writeTimeout.
+	// deadline closes the connection when a write has taken answerTimeout.
 	deadline *time.Timer
 	// queued are the statements of the next round trip, and open is set once one has begun a transaction.
 	queued *pgconn.Batch
 	open   bool
+	// copied is set once the write has used COPY.
+	copied bool
 	// settingsSQL and moveSQL begin every write.
 	settingsSQL, moveSQL string
 }
 
 const (
-	// writeTimeout is how a connection that has silently died is noticed.
-	writeTimeout = time.Minute
 	// copyRows is the least number of new rows for which COPY repays its round trips.
 	copyRows = 200
 	// copyRestBatches is how long a table goes without COPY once its new rows turned out to be there.
 	copyRestBatches = 8
 )
 
-// ErrMoved means that a member must start again from the marks.
-var ErrMoved = service.Passing(errors.New("the marks in the target are not where this member left them: another member has its partitions, or the database was restored"))
-
 var binaryFormat = []int16{pgtype.BinaryFormatCode}
 
-// Write writes parts and moves their marks, in one transaction.
-func (c *Conn) Write(ctx context.Context, parts []Part) error {
-	err := c.attempt(ctx, parts, true, "COMMIT")
-	if sqlState(err) == uniqueViolation {
+// Write implements target.Database.
+func (c *Conn) Write(ctx context.Context, parts []target.Part) error {
+	err := c.attempt(ctx, parts, true)
+	if sqlState(err) == uniqueViolation && c.copied {
 		for _, part := range parts {
-			part.Table.copyRest.Store(copyRestBatches)
+			compiled(part.Table.Sinks[0]).copyRest.Store(copyRestBatches)
 		}
-		err = c.attempt(ctx, parts, false, "COMMIT")
+		err = c.attempt(ctx, parts, false)
 	}
-	switch {
-	case err == nil:
-		c.NULs.Add(c.encoder.nuls)
-	case isRefusal(err):
-		return c.blame(ctx, parts, err)
-	case sqlState(err) == undefinedTable:
-		return fmt.Errorf("%w: a target table was dropped or renamed: %w", control.ErrGap, err)
+	if err == nil {
+		c.job.NULs.Add(c.encoder.nuls)
 	}
 	return err
 }
 
-// isRefusal reports whether the target refused a row: its data, a constraint, a size limit or a trigger.
-func isRefusal(err error) bool { return hasState(err, "22", "23", "44", "54", "P0") }
-
-// blame finds the first row that the target refuses, by trying shorter and shorter runs and rolling each back.
-func (c *Conn) blame(ctx context.Context, parts []Part, cause error) error {
-	for _, part := range parts {
-		all := part.Changes
-		refused := func(last int) bool {
-			part.Changes = all[:last+1]
-			err := c.attempt(ctx, []Part{part}, false, "SET CONSTRAINTS ALL IMMEDIATE; ROLLBACK")
-			if isRefusal(err) {
-				cause = err
-			}
-			return isRefusal(err)
-		}
-		if len(all) == 0 || !refused(len(all)-1) {
-			continue
-		}
-		change := all[sort.Search(len(all)-1, refused)]
-		row, after, _ := c.reader.Read(part.Table.Codec, change.Value) // it was read before
-		if after != nil {
-			row = after
-		}
-		return fmt.Errorf("%s refuses the row of %s with key %s (%s, partition %d, offset %d); change the target so that it takes the row, and start again: %w",
-			part.Table.Target, part.Table.Shape.Name, part.Table.Shape.KeyText(row), change.Topic, change.Partition, change.Offset, cause)
-	}
-	return cause
-}
-
-// attempt runs a write and ends it with end. Without a COPY it takes one round trip.
-func (c *Conn) attempt(ctx context.Context, parts []Part, mayCopy bool, end string) (err error) {
-	socket := c.db.PgConn().Conn()
-	c.deadline = time.AfterFunc(writeTimeout, func() { _ = socket.Close() })
+// attempt runs a write. Without a COPY it takes one round trip.
+func (c *Conn) attempt(ctx context.Context, parts []target.Part, mayCopy bool) (err error) {
+	c.deadline = c.watch()
 	defer c.deadline.Stop()
-	c.queued, c.open, c.encoder.nuls = &pgconn.Batch{}, false, 0
+	c.queued, c.open, c.copied, c.encoder.nuls = &pgconn.Batch{}, false, false, 0
 	defer func() {
-		if err != nil && c.db.PgConn().TxStatus() != 'I' {
-			_ = c.exec(ctx, "ROLLBACK") // if this fails, the connection is closed
+		if err != nil && c.open && c.db.PgConn().TxStatus() != 'I' {
+			_ = c.undo(ctx) // if this fails, the connection is closed
 		}
 		c.queued = nil
 		c.sets.shrink()
@@ -126,15 +69,18 @@ func (c *Conn) attempt(ctx context.Context, parts []Part, mayCopy bool, end stri
 		return err
 	}
 	for _, part := range parts {
-		copying := mayCopy && len(part.Changes) >= copyRows && (part.Table.copyRest.Load() <= 0 || part.Table.copyRest.Add(-1) < 0)
-		for _, sink := range part.Table.sinks {
-			if err := c.writeTo(ctx, sink, part, copying); err != nil {
+		rest := &compiled(part.Table.Sinks[0]).copyRest
+		copying := mayCopy && len(part.Changes) >= copyRows && (rest.Load() <= 0 || rest.Add(-1) < 0)
+		for _, sink := range part.Table.Sinks {
+			if err := c.writeTo(ctx, compiled(sink), part, copying); err != nil {
 				return fmt.Errorf("write to %s: %w", part.Table.Target, err)
 			}
 		}
 	}
-	for statement := range strings.SplitSeq(end, "; ") {
-		c.queue(statement, nil)
+	if c.depth > 0 {
+		c.queue("RELEASE millrace", nil)
+	} else {
+		c.queue("COMMIT", nil)
 	}
 	return c.send(ctx)
 }
@@ -154,11 +100,11 @@ func (c *Conn) send(ctx context.Context) error {
 		}
 	}
 	err := results.Close()
-	if sqlState(err) == divisionByZero && !c.open && done < moveStatements {
-		return ErrMoved
+	moving := !c.open && done < moveStatements
+	if c.queued, c.open = (&pgconn.Batch{}), true; moving && sqlState(err) == divisionByZero {
+		return target.ErrMoved
 	}
-	c.queued, c.open = &pgconn.Batch{}, true
-	return classify(err)
+	return Classify(err)
 }
 
 // byIndex has the transaction's statements find each row through an index,
@@ -167,7 +113,7 @@ const byIndex = `set_config('plan_cache_mode', 'force_generic_plan', true), set_
 	set_config('enable_seqscan', 'off', true), set_config('enable_hashjoin', 'off', true),
 	set_config('enable_mergejoin', 'off', true), set_config('enable_material', 'off', true), set_config('enable_memoize', 'off', true)`
 
-func (c *Conn) writeTo(ctx context.Context, r *relation, part Part, copying bool) error {
+func (c *Conn) writeTo(ctx context.Context, r *relation, part target.Part, copying bool) error {
 	s := &c.sets
 	if err := s.fill(&c.reader, &c.encoder, part, r, copying); err != nil {
 		return err
@@ -181,16 +127,16 @@ func (c *Conn) writeTo(ctx context.Context, r *relation, part Part, copying bool
 			if err := c.ensureIndex(ctx, r.hashIndex()); err != nil {
 				return err
 			}
-			c.deadline.Reset(writeTimeout)
+			c.deadline.Reset(answerTimeout)
 		}
 		c.queue(r.remove, s.removed.parameters())
 	}
 	if s.copied >= copyRows {
-		if fits, err := c.sendAndCheckTypes(ctx, r); err != nil {
+		if fits, err := c.sendAndCheckCopy(ctx, r); err != nil {
 			return err
-		} else if fits {
+		} else if c.copied = c.copied || fits; fits {
 			if _, err := c.db.PgConn().CopyFrom(ctx, bytes.NewReader(append(s.stream, copyTrailer...)), r.copyIn); err != nil {
-				return classify(err)
+				return Classify(err)
 			}
 			s.copied = 0
 		}
@@ -201,14 +147,16 @@ func (c *Conn) writeTo(ctx context.Context, r *relation, part Part, copying bool
 	return nil
 }
 
-// sendAndCheckTypes reports whether a table has the very types that COPY would send.
-// Binary COPY names none, so another type of the same width would be silently wrong.
-func (c *Conn) sendAndCheckTypes(ctx context.Context, r *relation) (bool, error) {
+// sendAndCheckCopy reports whether a table is fit for COPY. That names no types, so another type
+// of the same width would be silently wrong. And only a unique key notices that a row is not new after all.
+func (c *Conn) sendAndCheckCopy(ctx context.Context, r *relation) (bool, error) {
 	if err := c.send(ctx); err != nil {
 		return false, err
 	}
-	result := c.db.PgConn().ExecParams(ctx, "SELECT "+list(r.columns, "%s")+" FROM "+r.name.sql()+" LIMIT 0", nil, nil, nil, nil)
-	fits := slices.EqualFunc(result.FieldDescriptions(), r.columns, func(f pgconn.FieldDescription, c column) bool { return f.DataTypeOID == c.wire.oid })
-	_, err := result.Close()
-	return fits, classify(err)
+	result := c.db.PgConn().ExecParams(ctx, "SELECT "+list(r.columns, "%s")+" FROM "+r.name.SQL()+" LIMIT 0", nil, nil, nil, nil)
+	fits := slices.EqualFunc(result.FieldDescriptions(), r.columns, func(f pgconn.FieldDescription, c column) bool { return f.DataTypeOID == c.wire.oid && !c.converted })
+	if _, err := result.Close(); err != nil || !fits || r.keyless() {
+		return fits, Classify(err)
+	}
+	return c.hasKey(ctx, r, "indisunique AND indimmediate AND indnkeyatts = cardinality($2::text[])")
 }

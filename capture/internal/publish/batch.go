@@ -2,9 +2,6 @@
 package publish
 
 import (
-	"bytes"
-	"fmt"
-	"slices"
 	"strconv"
 	"sync"
 	"unsafe"
@@ -15,13 +12,16 @@ import (
 	"github.com/millrace-cdc/millrace/pkg/control"
 	"github.com/millrace-cdc/millrace/pkg/envelope"
 	"github.com/millrace-cdc/millrace/pkg/kafka"
+	"github.com/millrace-cdc/millrace/pkg/rules"
 	"github.com/millrace-cdc/millrace/schema"
 )
 
 // Table is where and how one table's rows are published in one epoch. It is safe for concurrent use.
 type Table struct {
 	Codec *envelope.Codec
+	// Shape is as it is published, and Rules, if there are any, make its rows from the source's.
 	Shape *schema.Table
+	Rules *rules.Plan
 	Topic kafka.Topic
 	// MaxBytes is the topic's limit for a batch.
 	MaxBytes int
@@ -56,11 +56,15 @@ var (
 type Batch struct {
 	// Bytes is the memory that the batch holds.
 	Bytes int
+	// End is the cut after the batch, without its extents.
+	End control.Cut
 
 	records  []kgo.Record
 	barriers []placed
+	sides    []*kgo.Record
 	state    []state.Record
 	slabs    []*slab
+	scratch  [2]rules.Scratch
 	free     []byte // the unused end of the last slab, with length 0
 }
 
@@ -68,6 +72,8 @@ type Batch struct {
 type placed struct {
 	*control.Barrier
 	after int
+	// alone is set if it lies between two source transactions.
+	alone bool
 }
 
 // NewBatch returns an empty batch.
@@ -79,7 +85,7 @@ func (b *Batch) Release() {
 		slabs.Put(s)
 	}
 	clear(b.records)
-	*b = Batch{records: b.records[:0]}
+	*b = Batch{records: b.records[:0], scratch: b.scratch}
 	batches.Put(b)
 }
 
@@ -87,7 +93,7 @@ func (b *Batch) Release() {
 func (b *Batch) Len() int { return len(b.records) }
 
 // Empty reports whether the batch has nothing for consumers.
-func (b *Batch) Empty() bool { return len(b.records) == 0 && len(b.barriers) == 0 }
+func (b *Batch) Empty() bool { return len(b.records) == 0 && len(b.barriers) == 0 && len(b.sides) == 0 }
 
 // room returns a slice to append to.
 func (b *Batch) room() []byte {
@@ -116,59 +122,6 @@ func (b *Batch) key(t *Table, row schema.Row) []byte {
 	return b.keep(t.Codec.AppendKey(b.room(), row))
 }
 
-// Change is one row of the source.
-type Change struct {
-	Op            envelope.Op
-	Before, After schema.Row
-	Stamp         *envelope.Stamp
-	// Index is the row's place in its event.
-	Index int
-}
-
-// Add encodes a change, and returns its keys before and after. As in Debezium, a
-// tombstone follows a delete, and a change of key is a delete and a create.
-func (b *Batch) Add(t *Table, c Change) (oldKey, newKey []byte, err error) {
-	oldKey, newKey = b.key(t, c.Before), b.key(t, c.After)
-	switch {
-	case c.Op == envelope.Delete:
-		err = b.add(t, oldKey, &c, t.headers)
-	case c.Op != envelope.Update || bytes.Equal(oldKey, newKey):
-		err = b.add(t, newKey, &c, t.headers)
-	default:
-		gone, come := Change{envelope.Delete, c.Before, nil, c.Stamp, c.Index}, Change{envelope.Create, nil, c.After, c.Stamp, c.Index}
-		headers := slices.Clip(t.headers)
-		if err = b.add(t, oldKey, &gone, append(headers, kgo.RecordHeader{Key: envelope.NewKeyHeader, Value: newKey})); err == nil {
-			err = b.add(t, newKey, &come, append(headers, kgo.RecordHeader{Key: envelope.OldKeyHeader, Value: oldKey}))
-		}
-	}
-	return oldKey, newKey, err
-}
-
-func (b *Batch) add(t *Table, key []byte, c *Change, headers []kgo.RecordHeader) error {
-	value := b.keep(t.Codec.AppendValue(b.room(), c.Op, c.Before, c.After, c.Stamp, c.Index))
-	if len(value)+len(key) > t.MaxBytes-framingBytes {
-		row := c.After
-		if row == nil {
-			row = c.Before
-		}
-		return fmt.Errorf("the row of %s with key %s makes a record of %.1f MB, over the limit of %.0f MB: "+
-			"shrink the row, raise the topic's max.message.bytes if it is below %d MB, or leave the table out of source.tables",
-			t.Shape.Name, t.Shape.KeyText(row), float64(len(value))/(1<<20), float64(t.MaxBytes)/(1<<20), kafka.MaxBatchBytes>>20)
-	}
-	b.records = append(b.records, kgo.Record{Topic: t.Topic.Name, Key: key, Value: value, Headers: headers})
-	record := &b.records[len(b.records)-1]
-	b.Bytes += recordBytes
-	// Without a key, only one partition keeps a row's changes in order.
-	if key != nil && t.Topic.Partitions > 1 {
-		record.Partition = int32(byKey.Partition(record, int(t.Topic.Partitions)))
-	}
-	if c.Op == envelope.Delete && key != nil {
-		b.records = append(b.records, kgo.Record{Topic: t.Topic.Name, Key: key, Headers: t.headers, Partition: record.Partition})
-		b.Bytes += recordBytes
-	}
-	return nil
-}
-
 // Take moves a chunk's records into b, in the table's current epoch, except
 // those whose key is stale. The chunk is released.
 func (b *Batch) Take(chunk *Batch, t *Table, stale func(key []byte) bool) {
@@ -184,9 +137,9 @@ func (b *Batch) Take(chunk *Batch, t *Table, stale func(key []byte) bool) {
 }
 
 // AddBarrier places a barrier after the records so far. Its offsets are filled in when it is published.
-func (b *Batch) AddBarrier(barrier *control.Barrier) {
+func (b *Batch) AddBarrier(barrier *control.Barrier, betweenTransactions bool) {
 	barrier.Version = control.Version
-	b.barriers = append(b.barriers, placed{barrier, len(b.records)})
+	b.barriers = append(b.barriers, placed{barrier, len(b.records), betweenTransactions})
 	b.Bytes += 16 << 10
 }
 

@@ -2,11 +2,8 @@ package publish
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,9 +12,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/millrace-cdc/millrace/capture/internal/state"
 	"github.com/millrace-cdc/millrace/pkg/config"
-	"github.com/millrace-cdc/millrace/pkg/control"
+	"github.com/millrace-cdc/millrace/pkg/envelope"
 	"github.com/millrace-cdc/millrace/pkg/kafka"
 	"github.com/millrace-cdc/millrace/pkg/service"
 )
@@ -32,21 +28,25 @@ type Publisher struct {
 
 	job      string
 	settings config.Kafka
+	naming   envelope.TopicTemplate
 	client   *kgo.Client
 	queue    chan *Batch
 	idle     chan struct{}
-	// ends holds, for the topics that have had a barrier, the offset after each partition's last record.
+	// ends holds, for the topics that this run has written, the offset after each partition's last record.
 	ends map[string][]int64
-	// limits holds each topic's max.message.bytes.
-	limits sync.Map
-
+	// whole is set while the last cut is known to be no partial one.
+	whole bool
+	// known holds a knownTopic for each topic.
+	known sync.Map
+	// busySince is when the commit under way began, in microseconds, or 0.
+	busySince atomic.Int64
 	// failure is the first error of a record. Kafka would commit the transaction without that record.
 	failure atomic.Pointer[error]
 }
 
 // Open connects, and creates the job's own topics.
-func Open(ctx context.Context, job string, settings config.Kafka) (*Publisher, error) {
-	p := &Publisher{job: job, settings: settings, queue: make(chan *Batch, 1), idle: make(chan struct{}, 1), ends: map[string][]int64{}}
+func Open(ctx context.Context, job string, settings config.Kafka, naming envelope.TopicTemplate) (*Publisher, error) {
+	p := &Publisher{job: job, settings: settings, naming: naming, queue: make(chan *Batch, 1), idle: make(chan struct{}, 1), ends: map[string][]int64{}}
 	var err error
 	p.client, err = kafka.Connect(ctx, settings,
 		kgo.TransactionalID(job),
@@ -61,7 +61,7 @@ func Open(ctx context.Context, job string, settings config.Kafka) (*Publisher, e
 	if err != nil {
 		return nil, err
 	}
-	if err := p.createOwnTopics(ctx); err != nil {
+	if err := p.Ensure(ctx, OwnTopics(job)); err != nil {
 		p.Close()
 		return nil, err
 	}
@@ -76,6 +76,14 @@ func (p *Publisher) Idle() <-chan struct{} { return p.idle }
 
 // Publish hands over a batch. The caller must first have received from Idle.
 func (p *Publisher) Publish(b *Batch) { p.queue <- b }
+
+// Busy returns how long the commit under way has taken.
+func (p *Publisher) Busy() time.Duration {
+	if since := p.busySince.Load(); since != 0 {
+		return time.Since(time.UnixMicro(since))
+	}
+	return 0
+}
 
 // Wait returns once everything handed to Publish is committed.
 func (p *Publisher) Wait(ctx context.Context) error {
@@ -97,9 +105,11 @@ func (p *Publisher) Run(ctx context.Context) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		case b := <-p.queue:
+			p.busySince.Store(time.Now().UnixMicro())
 			if err := p.transact(ctx, func(ctx context.Context) error { return p.write(ctx, b) }); err != nil {
 				return err
 			}
+			p.busySince.Store(0)
 			p.Records.Add(int64(b.Len()))
 			b.Release()
 			p.awaitMarkers(ctx)
@@ -158,68 +168,5 @@ func (p *Publisher) flush(ctx context.Context) error {
 	if failure := p.failure.Load(); failure != nil {
 		return *failure
 	}
-	return err
-}
-
-func (p *Publisher) write(ctx context.Context, b *Batch) error {
-	if err := p.learnEnds(ctx, b.barriers); err != nil {
-		return err
-	}
-	now, produced := time.Now(), p.produced
-	for i := range b.records {
-		b.records[i].Timestamp = now
-		p.client.Produce(context.Background(), &b.records[i], produced)
-	}
-	for _, record := range b.state {
-		p.client.Produce(context.Background(), &kgo.Record{Topic: state.Topic(p.job), Key: record.Key, Value: record.Value}, produced)
-	}
-	if err := p.flush(ctx); err != nil {
-		return err
-	}
-	done := 0
-	for _, barrier := range b.barriers {
-		p.noteEnds(b.records[done:barrier.after])
-		done = barrier.after
-		for i := range barrier.Epochs {
-			epoch := &barrier.Epochs[i]
-			epoch.Offsets = slices.Clone(p.ends[epoch.Topic])
-		}
-		value, err := json.Marshal(barrier.Barrier)
-		if err != nil {
-			return err
-		}
-		p.client.Produce(context.Background(), &kgo.Record{Topic: control.Topic(p.job), Key: barrier.Key(), Value: value}, produced)
-	}
-	p.noteEnds(b.records[done:])
-	return nil
-}
-
-func (p *Publisher) noteEnds(records []kgo.Record) {
-	var topic string
-	var ends []int64
-	for i := range records {
-		record := &records[i]
-		if record.Topic != topic {
-			topic, ends = record.Topic, p.ends[record.Topic]
-		}
-		if ends != nil {
-			ends[record.Partition] = record.Offset + 1
-		}
-	}
-}
-
-// learnEnds asks for the end of each topic that is about to get a layout, or its first barrier of this run.
-func (p *Publisher) learnEnds(ctx context.Context, barriers []placed) error {
-	var unknown []string
-	for _, barrier := range barriers {
-		for _, epoch := range barrier.Epochs {
-			// A table that comes back may have a new topic of the same name.
-			if (p.ends[epoch.Topic] == nil || barrier.Layout != nil) && !slices.Contains(unknown, epoch.Topic) {
-				unknown = append(unknown, epoch.Topic)
-			}
-		}
-	}
-	ends, err := kafka.List(ctx, p.client, kafka.Ends, unknown...)
-	maps.Copy(p.ends, ends)
 	return err
 }

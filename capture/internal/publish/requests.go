@@ -62,7 +62,7 @@ func parseRequest(record *kgo.Record) Request {
 // Run delivers requests until ctx ends.
 func (r *Requests) Run(ctx context.Context) error {
 	for {
-		fetches := r.reader.PollFetches(ctx)
+		fetches := kafka.Poll(ctx, r.reader)
 		if err := fetches.Err(); err != nil {
 			return fmt.Errorf("read requests: %w", kafka.Classify(err))
 		}

@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -14,7 +15,6 @@ import (
 	"github.com/millrace-cdc/millrace/capture/internal/state"
 	"github.com/millrace-cdc/millrace/pkg/check"
 	"github.com/millrace-cdc/millrace/pkg/control"
-	"github.com/millrace-cdc/millrace/pkg/envelope"
 	"github.com/millrace-cdc/millrace/pkg/kafka"
 	"github.com/millrace-cdc/millrace/schema"
 )
@@ -25,16 +25,17 @@ var controlTopic = kafka.TopicSettings{"cleanup.policy": "compact", "min.compact
 // OwnTopics returns the topics that a job has besides those of its tables.
 func OwnTopics(job string) map[string]kafka.TopicSettings {
 	return map[string]kafka.TopicSettings{
-		state.Topic(job): kafka.Compacted, control.Topic(job): controlTopic, control.RequestTopic(job): kafka.Expiring,
+		state.Topic(job): kafka.Compacted, control.Topic(job): controlTopic,
+		control.RequestTopic(job): kafka.Expiring, control.CutTopic(job): kafka.Expiring,
 	}
 }
 
-func (p *Publisher) createOwnTopics(ctx context.Context) error {
-	own := OwnTopics(p.job)
-	if err := kafka.Ensure(ctx, p.client, own); err != nil {
+// Ensure creates those of some topics of one partition that are missing, and waits until all can be used.
+func (p *Publisher) Ensure(ctx context.Context, topics map[string]kafka.TopicSettings) error {
+	if err := kafka.Ensure(ctx, p.client, topics); err != nil {
 		return err
 	}
-	_, err := p.await(ctx, slices.Collect(maps.Keys(own)))
+	_, err := p.await(ctx, slices.Collect(maps.Keys(topics)))
 	return err
 }
 
@@ -51,10 +52,15 @@ func (p *Publisher) HasBarriers(ctx context.Context) (found bool, err error) {
 }
 
 // TableTopics returns each table's topic. One that does not exist is created with the given number of partitions.
-func (p *Publisher) TableTopics(ctx context.Context, partitions map[schema.Name]int32) (map[schema.Name]kafka.Topic, error) {
+// kept names the topics that tables have already, maybe by a former template.
+func (p *Publisher) TableTopics(ctx context.Context, partitions map[schema.Name]int32, kept map[schema.Name]string) (map[schema.Name]kafka.Topic, error) {
 	tables := map[string]schema.Name{}
 	for table := range partitions {
-		tables[envelope.TopicName(p.job, table)] = table
+		name := cmp.Or(kept[table], p.naming.Name(p.job, table))
+		if other, taken := tables[name]; taken {
+			return nil, Collision(name, other, table)
+		}
+		tables[name] = table
 	}
 	existing, err := kafka.Topics(ctx, p.client, slices.Collect(maps.Keys(tables))...)
 	if err != nil {
@@ -72,7 +78,7 @@ func (p *Publisher) TableTopics(ctx context.Context, partitions map[schema.Name]
 			return nil, err
 		}
 		for _, name := range colliding {
-			second := envelope.SecondTopicName(p.job, tables[name])
+			second := p.naming.Second(p.job, tables[name])
 			tables[second] = tables[name]
 			delete(tables, name)
 			if _, err := kafka.Create(ctx, p.client, count, kafka.Expiring, second); err != nil {
@@ -86,6 +92,11 @@ func (p *Publisher) TableTopics(ctx context.Context, partitions map[schema.Name]
 		topics[tables[name]] = topic
 	}
 	return topics, err
+}
+
+// Collision is the error for two tables that would share a topic.
+func Collision(topic string, a, b schema.Name) error {
+	return fmt.Errorf("%s and %s would both have the topic %s: put ${database_name} into kafka.topic, with a dot on each side", a, b, topic)
 }
 
 // await waits until new topics can be used.
@@ -110,19 +121,33 @@ func (p *Publisher) Existing(ctx context.Context, names []string) (map[string]ka
 		return nil, fmt.Errorf("read the settings of %s: %w", check.Some(names), kafka.Classify(err))
 	}
 	for _, topic := range described {
-		for _, setting := range topic.Configs {
-			if limit, err := strconv.ParseInt(setting.MaybeValue(), 10, 32); setting.Key == "max.message.bytes" && err == nil {
-				p.limits.Store(topic.Name, int32(min(limit, kafka.MaxBatchBytes)))
-			}
+		limit, err := strconv.ParseInt(setting(topic, "max.message.bytes"), 10, 32)
+		if err != nil {
+			limit = kafka.MaxBatchBytes
 		}
+		p.known.Store(topic.Name, knownTopic{found[topic.Name].ID, int32(min(limit, kafka.MaxBatchBytes))})
 	}
 	return found, nil
 }
 
-// Limit returns the size of the largest batch that a topic takes.
-func (p *Publisher) Limit(topic string) int32 {
-	if limit, known := p.limits.Load(topic); known {
-		return limit.(int32)
+func setting(of kadm.ResourceConfig, key string) string {
+	if i := slices.IndexFunc(of.Configs, func(c kadm.Config) bool { return c.Key == key }); i >= 0 {
+		return of.Configs[i].MaybeValue()
 	}
-	return kafka.MaxBatchBytes
+	return ""
 }
+
+type knownTopic struct {
+	id    string
+	limit int32
+}
+
+func (p *Publisher) topic(name string) knownTopic {
+	if known, ok := p.known.Load(name); ok {
+		return known.(knownTopic)
+	}
+	return knownTopic{limit: kafka.MaxBatchBytes}
+}
+
+// Limit returns the size of the largest batch that a topic takes.
+func (p *Publisher) Limit(topic string) int32 { return p.topic(topic).limit }

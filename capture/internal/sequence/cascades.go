@@ -79,7 +79,7 @@ func (s *Sequencer) gather(r *reach, old, updated schema.Row, txn source.Point) 
 	g := s.cascades.young
 	for _, l := range r.links {
 		if !slices.Contains(g.links, l) {
-			g.links, g.Links = append(g.links, l), append(g.Links, l.Link)
+			g.links, g.Links = append(g.links, l), append(g.Links, l.published())
 		}
 		g.tables[l.child] = l.child.Facts.Highest
 	}
@@ -104,7 +104,7 @@ func (s *Sequencer) gather(r *reach, old, updated schema.Row, txn source.Point) 
 	if step.Old = append(step.Old, old); updated != nil {
 		step.New = append(step.New, updated)
 	}
-	g.count, g.last = g.count+1, txn
+	g.count, g.last, g.CommitMicros = g.count+1, txn, s.Tracker.Txn.CommitMicros
 }
 
 // beforeChildRow keeps a child's facts, and publishes the gathered actions if the row must come after them.
@@ -237,5 +237,5 @@ func (s *Sequencer) cascadeBarrier(c *control.Cascade, childOf func(link int) *t
 			b.Epochs = append(b.Epochs, s.nextEpoch(childOf(i)))
 		}
 	}
-	s.batch.AddBarrier(b)
+	s.addBarrier(b)
 }

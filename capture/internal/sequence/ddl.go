@@ -2,13 +2,11 @@ package sequence
 
 import (
 	"context"
-	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/millrace-cdc/millrace/capture/internal/binlog"
 	"github.com/millrace-cdc/millrace/capture/internal/state"
-	"github.com/millrace-cdc/millrace/pkg/control"
 	"github.com/millrace-cdc/millrace/schema"
 	"github.com/millrace-cdc/millrace/schema/ddl"
 )
@@ -26,6 +24,9 @@ func (s *Sequencer) statement(ctx context.Context, q *binlog.Query) error {
 		DefaultUTF8MB4Collation: s.Server.Collation(session.UTF8MB4Collation).Name,
 	})
 	for _, c := range changes {
+		if err := s.guardHidden(c, text); err != nil {
+			return err
+		}
 		if q.Temporary && (c.Kind == ddl.Truncate || c.Kind == ddl.Alter || c.Kind == ddl.Rename) {
 			if t := s.find(c.To); c.Kind == ddl.Rename && t != nil {
 				s.reshape(t, "another table may have taken its name")
@@ -40,6 +41,7 @@ func (s *Sequencer) statement(ctx context.Context, q *binlog.Query) error {
 			s.loseChildren(t)
 		}
 	}
+	s.announceDDL(string(q.DB), text, changes)
 	return nil
 }
 
@@ -101,7 +103,8 @@ func (s *Sequencer) truncated(t *table) {
 	switch {
 	case !t.Captured:
 	case t.known():
-		t.log().Info("truncated")
+		s.tell(t, "truncated", "")
+		s.announceTruncate(t)
 		s.dropHeld(t)
 		s.emptied(t)
 	default:
@@ -145,58 +148,4 @@ func (s *Sequencer) editChildren(ctx context.Context, parent *table, edit func(*
 		}
 	}
 	return nil
-}
-
-func (s *Sequencer) altered(ctx context.Context, t *table, c ddl.Change) error {
-	if !t.known() || t.Assumed {
-		empty := t.fresh && len(t.held) == 0
-		s.reshape(t, "its earlier columns are not known")
-		t.fresh = empty
-		return nil
-	}
-	before := t.Shape
-	altered, err := c.Alter(before)
-	if err != nil {
-		s.reshape(t, err.Error())
-		return nil //nolint:nilerr // it only says that there is no fast path
-	}
-	defer s.describe(t) // the server has the last word on the shape
-	after := altered.Table
-	unmoved := slices.Equal(altered.From, layoutOnly(before).From)
-	if unmoved && after.Equal(before) {
-		return nil
-	}
-	s.link()
-	if err := s.setShape(ctx, t, after); err != nil {
-		return err
-	}
-	for i, column := range t.Facts.Odd {
-		t.Facts.Odd[i] = slices.Index(altered.From, column)
-	}
-	if t.flowing() && (!unmoved || !reflect.DeepEqual(before.Columns, after.Columns)) {
-		t.log().Info("columns changed")
-		s.barrier(t, &control.Barrier{Action: control.Alter, From: altered.From, Fill: altered.Fill})
-	}
-	if t.Phase == state.Loading && sameKeyOrder(before, after) {
-		s.continueLoad(t)
-	} else if t.Phase == state.Loading {
-		s.enter(t, state.Waiting)
-	}
-	return s.editChildren(ctx, t, func(fk *schema.ForeignKey) {
-		fk.ParentColumns = slices.Clone(fk.ParentColumns)
-		for i, name := range fk.ParentColumns {
-			if now := slices.Index(altered.From, before.Find(name)); now >= 0 && before.Find(name) >= 0 {
-				fk.ParentColumns[i] = after.Columns[now].Name
-			}
-		}
-	})
-}
-
-// sameKeyOrder reports whether a snapshot's progress means the same after a change.
-func sameKeyOrder(before, after *schema.Table) bool {
-	return !before.Keyless() && slices.EqualFunc(before.Key, after.Key, func(a, b schema.KeyPart) bool {
-		was, is := before.Columns[a.Column], after.Columns[b.Column]
-		was.Name, was.Length = is.Name, is.Length
-		return a.Descending == b.Descending && reflect.DeepEqual(was, is)
-	})
 }

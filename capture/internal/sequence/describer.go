@@ -13,7 +13,7 @@ import (
 	"github.com/millrace-cdc/millrace/schema"
 )
 
-// question asks for a table's shape.
+// question asks for a table's shape, or without a table for the end of the binlog.
 type question struct {
 	table    *table // for the sequencer alone to look into
 	ticket   int
@@ -21,6 +21,9 @@ type question struct {
 	keyIndex string
 	// wantsTopic is set when the answer starts the table's publishing.
 	wantsTopic bool
+	topicName  string
+	// sync is the offset after the request that waits for the end of the binlog.
+	sync int64
 }
 
 type description struct {
@@ -101,7 +104,7 @@ func (d *Describer) read(ctx context.Context, questions []question) (found []des
 	}
 	defer conn.Close()
 	for _, q := range questions {
-		described, err := d.server.Describe(conn, q.name, q.keyIndex)
+		described, err := d.answer(conn, q)
 		switch {
 		case mysqlconn.Code(err) == mysql.ER_LOCK_WAIT_TIMEOUT:
 			locked = append(locked, q)
@@ -114,14 +117,22 @@ func (d *Describer) read(ctx context.Context, questions []question) (found []des
 	return found, locked, nil
 }
 
+func (d *Describer) answer(conn *mysqlconn.Conn, q question) (source.Description, error) {
+	if q.table != nil {
+		return d.server.Describe(conn, q.name, q.keyIndex)
+	}
+	head, err := d.server.Head(conn)
+	return source.Description{At: head.Point()}, err
+}
+
 func (d *Describer) addTopics(ctx context.Context, found []description) error {
-	partitions := map[schema.Name]int32{}
+	partitions, kept := map[schema.Name]int32{}, map[schema.Name]string{}
 	for _, f := range found {
 		if f.wantsTopic && f.Shape != nil {
-			partitions[f.name] = d.partitionsFor(f.Description)
+			partitions[f.name], kept[f.name] = d.partitionsFor(f.Description), f.topicName
 		}
 	}
-	topics, err := d.publisher.TableTopics(ctx, partitions)
+	topics, err := d.publisher.TableTopics(ctx, partitions, kept)
 	for i := range found {
 		found[i].topic = topics[found[i].name]
 	}

@@ -1,6 +1,7 @@
 package sequence
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -17,8 +18,13 @@ import (
 func (s *Sequencer) events(ctx context.Context, batch *binlog.Batch) error {
 	s.txn.now = time.Now().UnixMicro()
 	for i := range batch.Events {
-		e := &batch.Events[i]
+		e, wasInTxn := &batch.Events[i], s.Tracker.InTxn
 		last, err := s.Tracker.Enter(e)
+		if e.Type == replication.HEARTBEAT_EVENT || e.Type == replication.HEARTBEAT_LOG_EVENT_V2 {
+			s.idleAt = time.UnixMicro(s.txn.now)
+		} else if s.job.Stop != nil && !wasInTxn && s.Tracker.InTxn && s.reached() {
+			return errReached
+		}
 		if err == nil && (!s.Tracker.InTxn || !s.Tracker.Txn.Repeated) {
 			err = s.event(ctx, e)
 		}
@@ -49,6 +55,7 @@ func (s *Sequencer) event(ctx context.Context, e *binlog.Event) error {
 	case replication.TABLE_MAP_EVENT:
 		return s.tableMap(e)
 	case replication.QUERY_EVENT:
+		s.txn.opened = cmp.Or(s.txn.opened, e.Start)
 		return s.query(ctx, &s.Tracker.Query)
 	case replication.XA_PREPARE_LOG_EVENT:
 		return s.prepare(ctx, e)

@@ -61,7 +61,7 @@ func (s *Sequencer) followLink(c *change, l *link, deleted bool) (followed bool)
 		if followed = l.comparable && plain(shape, before, columns) && plain(shape, after, columns); !followed {
 			return false
 		}
-		old := pick(before, columns)
+		old := before.Pick(columns)
 		if slices.ContainsFunc(old, func(v schema.Value) bool { return v.Null }) {
 			return true
 		}
@@ -71,7 +71,7 @@ func (s *Sequencer) followLink(c *change, l *link, deleted bool) (followed bool)
 		if len(planned.links) == 0 {
 			return false
 		}
-		s.gather(planned, old, pick(after, columns), c.txn)
+		s.gather(planned, old, after.Pick(columns), c.txn)
 		return true
 	}) && followed
 }
@@ -86,17 +86,6 @@ func plain(shape *schema.Table, row schema.Row, columns []int) bool {
 	return row == nil || !slices.ContainsFunc(columns, func(i int) bool {
 		return shape.Columns[i].Kind() == schema.KindText && !state.Plain(&shape.Columns[i], row[i].Bytes)
 	})
-}
-
-// pick copies some columns of a row.
-func pick(row schema.Row, columns []int) (picked schema.Row) {
-	if row == nil {
-		return nil
-	}
-	for _, i := range columns {
-		picked = append(picked, schema.Value{Null: row[i].Null, Int: row[i].Int, Bytes: bytes.Clone(row[i].Bytes)})
-	}
-	return picked
 }
 
 // reach is everything that one action can set off.
@@ -125,7 +114,7 @@ func (s *Sequencer) plan(first *link, deleted bool) *reach {
 		}
 		// Where a parent's columns are not its key, another of its rows can keep a removed value in use.
 		shared := queue[i].indirect && !slices.Equal(l.ParentColumns, l.parent.Shape.KeyColumns())
-		r.links, r.strict = append(r.links, l), r.strict || !deleted || child.Shape.Keyless() || shared
+		r.links, r.strict = append(r.links, l), r.strict || !deleted || child.Shape.Keyless() || shared || child.rekeyed()
 		if !removes && overlap(l.Columns, child.Shape.KeyColumns()) {
 			child.Facts.Highest = math.MaxInt64
 			s.save(child)
@@ -140,7 +129,7 @@ func (s *Sequencer) plan(first *link, deleted bool) *reach {
 	for _, l := range lost {
 		s.loseChild(l)
 	}
-	if r.links = slices.DeleteFunc(r.links, func(l *link) bool { return !l.child.flowing() }); len(r.links) > 0 && r.links[0] != first {
+	if r.links = slices.DeleteFunc(r.links, func(l *link) bool { return !l.child.Flowing() }); len(r.links) > 0 && r.links[0] != first {
 		r.links = nil
 	}
 	return r
@@ -151,9 +140,13 @@ func (s *Sequencer) plan(first *link, deleted bool) *reach {
 func (l *link) repeatable(removes, indirect bool) bool {
 	child, parent := l.child, l.parent
 	switch {
-	case !l.comparable || !child.flowing() || overlap(l.Columns, child.Facts.Odd):
+	case !l.comparable || !child.Flowing() || overlap(l.Columns, child.Facts.Odd):
 		return false
 	case indirect && (parent.Phase != state.Live || !parent.Whole || overlap(l.ParentColumns, parent.Facts.Odd)):
+		return false
+	case indirect && parent.plan() != nil && (parent.plan().Filters() || slices.Contains(parent.publishedAll(l.ParentColumns), -1)):
+		return false
+	case !removes && child.plan() != nil && (child.rekeyed() || slices.ContainsFunc(l.Columns, child.plan().Reads)):
 		return false
 	case child.Phase == state.Loading && (child.Shape.Keyless() || !removes && overlap(l.Columns, child.Shape.KeyColumns())):
 		return false // a row could move into a part that the snapshot has passed

@@ -50,6 +50,9 @@ func (s *Sequencer) link() {
 				s.prepared.lose(parent.Name)
 			}
 			l := newLink(fk, parent, child)
+			// The parent's keys would go to Kafka, and the target must have the child's.
+			l.comparable = l.comparable && !slices.Contains(child.publishedAll(l.Columns), -1) &&
+				!slices.ContainsFunc(fk.ParentColumns, func(name string) bool { return s.Rules.Hides(parent.Name, name) })
 			parent.children, child.parents = append(parent.children, l), append(child.parents, l)
 		}
 	}
@@ -82,8 +85,8 @@ func newLink(fk schema.ForeignKey, parent, child *table) *link {
 
 // The collations that, on printable ASCII, ignore letter case and nothing else, or nothing at all.
 var (
-	foldingCollations = []string{"general_ci", "unicode_ci", "unicode_520_ci", "0900_ai_ci", "0900_as_ci", "swedish_ci"}
-	exactCollations   = []string{"bin", "0900_bin", "0900_as_cs", "general_cs"}
+	foldingCollations = []string{"general_ci", "unicode_ci", "unicode_520_ci", "0900_ai_ci", "0900_as_ci", "uca1400_ai_ci", "uca1400_as_ci", "swedish_ci"}
+	exactCollations   = []string{"bin", "0900_bin", "0900_as_cs", "uca1400_as_cs", "general_cs"}
 )
 
 func comparison(child, parent *schema.Column) (folded, ok bool) {
@@ -94,7 +97,7 @@ func comparison(child, parent *schema.Column) (folded, ok bool) {
 	case schema.Char, schema.VarChar:
 		_, variant, _ := strings.Cut(child.Collation, "_")
 		folded = slices.Contains(foldingCollations, variant)
-		return folded, folded || slices.Contains(exactCollations, variant)
+		return folded, folded || slices.Contains(exactCollations, variant) || child.Charset == "binary"
 	case schema.Binary, schema.VarBinary:
 		return false, child.Type == parent.Type && (child.Type == schema.VarBinary || child.Length == parent.Length)
 	case schema.TinyInt, schema.SmallInt, schema.MediumInt, schema.Int, schema.BigInt, schema.Decimal, schema.Year, schema.Time:
@@ -141,4 +144,11 @@ func (s *Sequencer) lose(t *table, reason string, seen map[*table]bool) {
 	for _, l := range t.children {
 		s.lose(l.child, reason, seen)
 	}
+}
+
+// published returns the link as apply knows the columns.
+func (l *link) published() control.Link {
+	published := l.Link
+	published.Columns, published.ParentColumns = l.child.publishedAll(l.Columns), l.parent.publishedAll(l.ParentColumns)
+	return published
 }

@@ -42,11 +42,11 @@ func (s *Sequencer) beginLoads() {
 // continueLoad reads a table on from its stored progress, in its current shape.
 func (s *Sequencer) continueLoad(t *table) {
 	s.enter(t, state.Loading)
-	t.floor, t.began = s.Tracker.Point(), time.Now()
+	t.floor, t.began, t.beganAt = s.Tracker.Point(), time.Now(), t.Snapshot.Rows
 	if s.Tracker.InTxn {
 		t.raiseFloor(s.Tracker.Txn.Start)
 	}
-	t.load = s.Snapshots.Start(t.decoder, t.out, t.Snapshot)
+	t.load = s.Snapshots.Start(t.Shape, t.decoder, t.out, t.Snapshot)
 }
 
 // takeChunks judges the chunks whose turn has come: in key order, and once the stream has passed their high mark.
@@ -94,11 +94,12 @@ func (s *Sequencer) judge(t *table, c *snapshot.Chunk) bool {
 			return false
 		}
 	}
-	rows, touched := int64(c.Rows.Len()), !t.Shape.Keyless() && !t.changed.Before(low)
+	rows, records, touched := int64(c.Read), s.batch.Len(), !t.Shape.Keyless() && !t.changed.Before(low)
 	s.batch.Take(c.Rows, t.out, func(key []byte) bool { return touched && s.seam.changedSince(t, key, low) })
 	t.Snapshot.After, t.Snapshot.Rows = c.To, t.Snapshot.Rows+rows
 	t.Facts.Merge(c.Facts)
-	s.snapshotRows, s.zeroDates = s.snapshotRows+rows, s.zeroDates+c.ZeroDates
+	t.records += int64(s.batch.Len() - records)
+	s.progress.In, s.progress.SnapshotRows, s.progress.ZeroDates = s.progress.In+rows, s.progress.SnapshotRows+rows, s.progress.ZeroDates+c.ZeroDates
 	s.save(t)
 	if c.Last {
 		s.finishLoad(t)
@@ -143,12 +144,17 @@ func (s *Sequencer) finishReading(ctx context.Context, t *table) error {
 }
 
 func (s *Sequencer) finishLoad(t *table) {
-	t.log().Info("snapshot finished", "rows", t.Snapshot.Rows)
+	repaired := t.Snapshot.Repair != nil
+	if repaired {
+		t.log().Info("repair finished", "keys", len(t.Snapshot.Repair))
+	} else {
+		t.log().Info("snapshot finished", "rows", t.Snapshot.Rows)
+	}
 	s.enter(t, state.Live)
 	if t.Snapshot.Staged {
 		s.barrier(t, &control.Barrier{Action: control.Swap})
 	}
-	t.Whole = !t.Snapshot.Again
+	t.Whole, t.Snapshot.Repair = !t.Snapshot.Again && (t.Whole || !repaired), nil
 	if s.releaseHeld(t); t.Snapshot.Again && t.Phase == state.Live {
 		s.enter(t, state.Waiting)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/capture/internal/state"
 	"github.com/millrace-cdc/millrace/pkg/control"
+	"github.com/millrace-cdc/millrace/pkg/envelope"
 	"github.com/millrace-cdc/millrace/pkg/kafka"
 	"github.com/millrace-cdc/millrace/schema"
 )
@@ -21,6 +22,10 @@ type Start struct {
 	Control kafka.Topic
 	// Restart is set when the stream is at its end, and every table is to be sent again.
 	Restart bool
+	// Rewound is set when State was taken back to a savepoint.
+	Rewound bool
+	// Stored is called once the start is committed.
+	Stored func()
 }
 
 // restore rebuilds a run from the stored state, and brings it in line with the configuration.
@@ -31,6 +36,12 @@ func (s *Sequencer) restore(ctx context.Context, start Start) error {
 		s.job.EpochBase = time.Now().UnixMilli()
 	}
 	s.job.ControlTopicID, s.job.RequestTopicID, s.job.Requests = start.Control.ID, s.Requests.TopicID, s.Requests.Next
+	asked := s.job.Stop
+	if s.job.Stop, s.job.Stopped = nil, nil; asked != nil && asked.Run != "" && (asked.At != "" || asked.Run == s.Recorder.Run()) {
+		s.stopAt(asked)
+	} else if s.Stop != nil {
+		s.stopAt(s.Stop)
+	}
 	var topicNames []string
 	for _, saved := range start.State.Tables {
 		if s.add(saved.Name, saved.Captured).Table = *saved; saved.Topic.Name != "" {
@@ -46,11 +57,15 @@ func (s *Sequencer) restore(ctx context.Context, start Start) error {
 	} else if err := s.resumeAll(ctx, topics); err != nil {
 		return err
 	}
-	for _, name := range start.Tables {
-		if t := s.find(name); t != nil && t.Phase == state.Gone {
-			s.reshape(t, "")
-			s.prepared.lose(t.Name)
+	for xid := range s.prepared.byXID {
+		if start.Restart || start.Rewound {
+			s.prepared.remove(xid)
 		}
+	}
+	s.addTables(start.Tables)
+	s.resumeReport()
+	if s.Requests.Next > 0 { // an earlier run may have read a request to sync, and not answered it
+		s.Describer.ask(question{sync: s.Requests.Next})
 	}
 	for _, request := range s.Requests.Waiting {
 		s.request(request)
@@ -65,20 +80,22 @@ func (s *Sequencer) restart(staying []schema.Name, topics map[string]kafka.Topic
 	slog.Info("resyncing all tables")
 	for _, t := range s.tables {
 		if slices.Contains(staying, t.Name) || t.checkTopic(topics[t.Topic.Name]) != nil {
-			t.Format = "" // it gets no End barrier
+			t.Encoding = envelope.Encoding{} // it gets no End barrier
 		}
 		t.Phase, t.Captured = state.Gone, s.Matches(t.Name)
 		s.retire(t)
 	}
-	s.batch.AddBarrier(&control.Barrier{Action: control.Restart, Answers: s.Requests.Next})
-	for xid := range s.prepared.byXID {
-		s.prepared.remove(xid)
-	}
+	s.addBarrier(&control.Barrier{Action: control.Restart, Answers: s.Requests.Next})
 }
 
 func (s *Sequencer) resumeAll(ctx context.Context, topics map[string]kafka.Topic) error {
 	for _, t := range s.tables {
-		if t.known() {
+		if t.Captured && t.known() && (!s.Matches(t.Name) || t.Rule != s.Rules.Fingerprint(t.Name)) {
+			// The new rules may be for columns that the table has only later in the binlog.
+			if t.Phase = state.Unknown; s.Matches(t.Name) {
+				s.tell(t, "resyncing", "its rules were changed")
+			}
+		} else if t.known() {
 			if err := s.setShape(ctx, t, t.Shape); err != nil {
 				return err
 			}
@@ -106,19 +123,17 @@ func (s *Sequencer) resume(t *table, topic kafka.Topic) error {
 	if err := t.checkTopic(topic); err != nil {
 		return err
 	}
-	if captured := s.Matches(t.Name); captured != t.Captured {
-		t.Captured = captured
-		s.retire(t)
+	if s.reconsiderCapture(t) {
 		return nil
 	}
-	if t.flowing() && t.Format != s.Format {
-		s.barrier(t, layoutOnly(t.Shape))
+	if t.Flowing() && t.Encoding != t.encoding {
+		s.barrier(t, layoutOnly(t.out.Shape))
 	}
 	switch {
 	case t.Phase == state.Gone:
 		return nil
-	case t.Phase == state.Loading && t.Shape.Keyless():
-		s.enter(t, state.Waiting) // its one read ended with the last run
+	case t.Phase == state.Loading && (t.Shape.Keyless() || t.SecretKey):
+		s.enter(t, state.Waiting) // its one read ended with the last run, or how far it came is not stored
 	case t.Phase == state.Loading:
 		s.continueLoad(t)
 	case t.Phase != state.Live:
@@ -148,6 +163,9 @@ func (s *Sequencer) assumeShapes(ctx context.Context) error {
 		case found := <-s.Describer.results:
 			s.descriptions = append(s.descriptions, found...)
 			for _, d := range found {
+				if d.table == nil {
+					continue
+				}
 				if err := s.adopt(ctx, d); err != nil {
 					return err
 				}

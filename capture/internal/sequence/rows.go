@@ -10,6 +10,7 @@ import (
 	"github.com/millrace-cdc/millrace/capture/internal/source"
 	"github.com/millrace-cdc/millrace/capture/internal/state"
 	"github.com/millrace-cdc/millrace/pkg/envelope"
+	"github.com/millrace-cdc/millrace/pkg/service"
 	"github.com/millrace-cdc/millrace/schema"
 )
 
@@ -68,7 +69,7 @@ func (s *Sequencer) deliver(ctx context.Context, c change) error {
 // publish adds a change's rows to the batch.
 func (s *Sequencer) publish(c *change) {
 	t := c.table
-	if !t.flowing() {
+	if !t.Flowing() {
 		return
 	}
 	op := envelope.Update
@@ -78,15 +79,21 @@ func (s *Sequencer) publish(c *change) {
 		op = envelope.Delete
 	}
 	c.source.NowMicros = s.txn.now
+	s.announceRows(c)
 	t.out.Codec.Stamp(&s.stamp, &c.source)
+	rows, records := int64(0), s.batch.Len()
+	defer func() {
+		s.progress.In, t.records = s.progress.In+rows, t.records+int64(s.batch.Len()-records)
+		s.countRows(c, rows)
+	}()
 	s.eachRow(c, func(index int, before, after schema.Row) bool {
-		if len(t.Shape.ForeignKeys) > 0 {
+		if rows++; len(t.Shape.ForeignKeys) > 0 {
 			s.beforeChildRow(t, before, after, c.rows.Unchecked)
 		}
 		oldKey, newKey, err := s.batch.Add(t.out, publish.Change{Op: op, Before: before, After: after, Stamp: &s.stamp, Index: index})
 		if err != nil {
 			// A snapshot has no before-image, so the row may fit there. If not, it stops with this error.
-			s.reload(t, err.Error())
+			s.reload(t, service.Public(err))
 			return false
 		}
 		if t.load != nil {

@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"sync/atomic"
 	"time"
 
 	"github.com/millrace-cdc/millrace/capture/internal/binlog"
@@ -16,9 +15,12 @@ import (
 	"github.com/millrace-cdc/millrace/capture/internal/publish"
 	"github.com/millrace-cdc/millrace/capture/internal/snapshot"
 	"github.com/millrace-cdc/millrace/capture/internal/source"
-	"github.com/millrace-cdc/millrace/capture/internal/state"
+	"github.com/millrace-cdc/millrace/pkg/control"
 	"github.com/millrace-cdc/millrace/pkg/envelope"
+	"github.com/millrace-cdc/millrace/pkg/registry"
+	"github.com/millrace-cdc/millrace/pkg/rules"
 	"github.com/millrace-cdc/millrace/pkg/service"
+	"github.com/millrace-cdc/millrace/pkg/status"
 	"github.com/millrace-cdc/millrace/schema"
 )
 
@@ -27,11 +29,16 @@ const tick = 250 * time.Millisecond
 
 // Parts are what a Sequencer works with.
 type Parts struct {
-	Job     string
-	Format  envelope.Format
-	Startup binlog.Startup
-	// Matches reports whether a table is to be captured.
-	Matches func(schema.Name) bool
+	Job      string
+	Encoding envelope.Encoding
+	Rules    rules.Set
+	Sides    *Sides
+	Startup  binlog.Startup
+	// Stop is source.stop, or nil.
+	Stop *control.Stop
+	Selection
+	// Reloads delivers another selection, after SIGHUP.
+	Reloads <-chan Selection
 
 	Server    *source.Server
 	Stream    *binlog.Stream
@@ -40,15 +47,18 @@ type Parts struct {
 	Snapshots *snapshot.Pool
 	Requests  *publish.Requests
 	Publisher *publish.Publisher
-	// Status receives a fresh report at every tick.
-	Status *atomic.Pointer[Status]
+	// Registry is nil unless the encoding uses one.
+	Registry *registry.Client
+	Recorder *status.Recorder
+	Gauge    *Gauge
 }
 
 // Sequencer is the core of one run of capture.
 type Sequencer struct {
 	Parts
 
-	tables map[schema.Name]*table // by fold
+	tables  map[schema.Name]*table // by fold
+	byTopic map[string]*table
 	// byEvent caches the look-up of table maps. It holds nil for the tables of no interest.
 	byEvent map[string]*table
 	// unfinished holds the tables that are neither live nor gone.
@@ -71,26 +81,35 @@ type Sequencer struct {
 	shipping
 	before, after decode.Buffer
 	stamp         envelope.Stamp
-	snapshotRows  int64
-	zeroDates     int64
-	reportedAt    source.Point
+
+	requested
+	reporting
 }
 
-// Run sequences until stop is closed and the last batch is committed, or until
-// a snapshot_only job is done.
-func Run(ctx context.Context, stop <-chan struct{}, parts Parts, start Start) error {
+// Run sequences until stop is closed, a snapshot_only job is done or a place to stop at is reached, and
+// the last batch is committed. It returns the request to stop, if that was the reason.
+func Run(ctx context.Context, stop <-chan struct{}, parts Parts, start Start) (*control.Stop, error) {
 	s := &Sequencer{
-		Parts: parts, tables: map[schema.Name]*table{}, byEvent: map[string]*table{}, unfinished: map[*table]struct{}{},
+		Parts: parts, tables: map[schema.Name]*table{}, byEvent: map[string]*table{}, byTopic: map[string]*table{}, unfinished: map[*table]struct{}{},
 		seam: newSeam(), prepared: preparedSet{byXID: start.Prepared, dirty: map[string]bool{}},
 		shipping: shipping{batch: publish.NewBatch()},
 	}
-	if err := s.restore(ctx, start); err != nil {
-		return err
+	err := s.restore(ctx, start)
+	if err == nil {
+		err = s.run(ctx, stop, start.Stored)
 	}
+	if errors.Is(err, errReached) {
+		err = s.finish(ctx)
+	}
+	return s.job.Stopped, err
+}
+
+func (s *Sequencer) run(ctx context.Context, stop <-chan struct{}, stored func()) error {
 	// The position is stored before anything else happens, so a crash cannot move a new job's start.
 	if err := s.drain(ctx); err != nil {
 		return err
 	}
+	stored()
 	slog.Info("streaming", "position", s.Tracker.Position().String(), "tables", s.captured())
 
 	ticker := time.NewTicker(tick)
@@ -101,6 +120,9 @@ func Run(ctx context.Context, stop <-chan struct{}, parts Parts, start Start) er
 		}
 		if s.Startup.Mode == binlog.SnapshotOnly && len(s.unfinished) == 0 && !s.Tracker.InTxn {
 			return s.drain(ctx)
+		}
+		if s.job.Stop != nil && !s.Tracker.InTxn && s.reached() {
+			return errReached
 		}
 		var err error
 		idle, lingered := s.due()
@@ -116,12 +138,15 @@ func Run(ctx context.Context, stop <-chan struct{}, parts Parts, start Start) er
 				return cmp.Or(s.drain(ctx), service.Passing(errors.New("a resync of all tables was asked for")))
 			}
 			s.request(request)
+		case selection := <-s.Reloads:
+			s.reloaded = &selection
 		case <-lingered:
 			s.urgent = true
 		case <-idle:
 			s.ship()
 		case <-ticker.C:
 			s.reconsider = len(s.unfinished) > 0
+			s.announceHeartbeat()
 			s.report()
 		case <-stop:
 			return s.drain(ctx)
@@ -139,6 +164,9 @@ func (s *Sequencer) settle(ctx context.Context) error {
 	if s.Tracker.InTxn {
 		return nil
 	}
+	if err := s.reselect(ctx); err != nil {
+		return err
+	}
 	if err := s.takeDescriptions(ctx); err != nil {
 		return err
 	}
@@ -147,17 +175,6 @@ func (s *Sequencer) settle(ctx context.Context) error {
 		return err
 	}
 	s.beginLoads()
+	s.answer()
 	return s.shipIfFull(ctx)
-}
-
-func (s *Sequencer) request(request publish.Request) {
-	for _, name := range request.Resync {
-		if t := s.tables[s.fold(name)]; t != nil && t.Captured && t.Phase != state.Gone {
-			t.began = time.Time{}
-			s.reshape(t, "it was asked for")
-		} else {
-			slog.Warn("cannot resync a table that the job does not capture", "table", name.String())
-		}
-	}
-	s.job.Requests, s.urgent = request.Next, true
 }

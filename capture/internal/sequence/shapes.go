@@ -7,6 +7,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/capture/internal/state"
 	"github.com/millrace-cdc/millrace/pkg/control"
+	"github.com/millrace-cdc/millrace/pkg/service"
 )
 
 // describe asks for a table's shape, and voids the answers to earlier requests.
@@ -14,7 +15,7 @@ import (
 // the stream reaches its place is the shape from the request on.
 func (s *Sequencer) describe(t *table) {
 	t.ticket++
-	q := question{table: t, ticket: t.ticket, name: t.Name, wantsTopic: t.Captured && !t.known()}
+	q := question{table: t, ticket: t.ticket, name: t.Name, topicName: t.Topic.Name, wantsTopic: t.Captured && !t.known()}
 	if t.Shape != nil {
 		q.keyIndex = t.Shape.KeyIndex
 	}
@@ -28,6 +29,8 @@ func (s *Sequencer) takeDescriptions(ctx context.Context) error {
 		d := s.descriptions[0]
 		s.descriptions = s.descriptions[1:]
 		switch t := d.table; {
+		case t == nil:
+			s.answering = d.sync
 		case d.ticket != t.ticket:
 		case !t.known():
 			if err := s.adopt(ctx, d); err != nil {
@@ -73,7 +76,7 @@ func (s *Sequencer) adopt(ctx context.Context, d description) error {
 		s.enter(t, state.Live)
 		s.barrier(t, &control.Barrier{Action: control.Replace})
 	case t.fresh && (len(t.held) == 0 || len(t.Shape.ForeignKeys) == 0): // its foreign keys were not followed meanwhile
-		t.log().Info("new table")
+		s.tell(t, "new table", "")
 		s.emptied(t)
 		s.releaseHeld(t)
 	default:
@@ -86,7 +89,7 @@ func (s *Sequencer) adopt(ctx context.Context, d description) error {
 // misfits handles rows that the shape cannot explain: DDL that the binlog does not show, or a shape that was only assumed.
 func (s *Sequencer) misfits(t *table, cause error) {
 	assumed := t.Assumed
-	if s.reshape(t, cause.Error()); !assumed {
+	if s.reshape(t, service.Public(cause)); !assumed {
 		t.misfit = cause
 	}
 }

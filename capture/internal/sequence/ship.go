@@ -12,6 +12,8 @@ import (
 const (
 	// batchBytes bounds one Kafka transaction. Two are in memory: one commits while the next fills.
 	batchBytes = 8 << 20
+	// cutBytes ends a batch sooner between two source transactions, so that few end inside one.
+	cutBytes = 6 << 20
 	// While capture is behind, nobody gains from small commits: a batch waits
 	// for more, until the stream has paused for linger or batchAge is up.
 	behind   = time.Second
@@ -23,9 +25,11 @@ const (
 
 // shipping is the batch being filled, and the state that goes with it.
 type shipping struct {
-	batch     *publish.Batch
-	dirty     []*table
-	urgent    bool // ship at once, even with no rows
+	batch  *publish.Batch
+	dirty  []*table
+	urgent bool // ship at once, even with no rows
+	// leftOpen is set if the last batch ended inside a source transaction.
+	leftOpen  bool
 	shipped   time.Time
 	shippedAt source.Point
 	job       state.Job
@@ -44,11 +48,11 @@ func (s *Sequencer) due() (idle <-chan struct{}, lingered <-chan time.Time) {
 	age := time.Since(s.shipped)
 	switch {
 	case s.urgent:
-	case s.batch.Empty() && len(s.dirty) == 0 && !s.cascadesDue():
+	case s.batch.Empty() && len(s.dirty) == 0 && !s.cascadesDue() && (!s.leftOpen || s.partial()):
 		if age < positionAge || s.Tracker.Point() == s.shippedAt {
 			return nil, nil
 		}
-	case age < batchAge && (s.Tracker.InTxn || time.Since(time.UnixMicro(s.Tracker.Txn.CommitMicros)) > behind):
+	case s.Tracker.InTxn && age < 2*batchAge || age < batchAge && time.Since(time.UnixMicro(s.Tracker.Txn.CommitMicros)) > behind:
 		if s.lingering == nil {
 			s.lingering = time.NewTimer(linger)
 		}
@@ -68,15 +72,34 @@ func (s *Sequencer) ship() {
 	s.prepared.store(s.batch)
 	s.job.Position, s.job.Inside, s.job.Cascades = s.Tracker.Position(), s.inside(), s.cascades.pending()
 	s.batch.AddState(s.job.Record())
+	s.batch.End.Partial, s.changed = s.partial(), s.changed || !s.batch.Empty() || len(s.dirty) > 0
+	s.leftOpen = s.batch.End.Partial
 	s.Publisher.Publish(s.batch)
 	s.batch, s.dirty, s.urgent, s.shipped, s.shippedAt = publish.NewBatch(), s.dirty[:0], false, time.Now(), s.Tracker.Point()
 }
 
 func (s *Sequencer) shipIfFull(ctx context.Context) error {
-	if s.batch.Bytes < batchBytes {
+	if s.batch.Bytes < cutBytes || s.batch.Bytes < batchBytes && s.Tracker.InTxn {
 		return nil
 	}
 	return s.shipNow(ctx)
+}
+
+// shipIfRipe is for the end of a source transaction. Under a backlog, the stream's own pauses hardly ever fall there.
+func (s *Sequencer) shipIfRipe() {
+	if s.leftOpen || !s.batch.Empty() && s.txn.now-s.shipped.UnixMicro() > batchAge.Microseconds() {
+		select {
+		case <-s.Publisher.Idle():
+			s.ship()
+		default:
+		}
+	}
+}
+
+// partial reports whether what is published so far is no state that the source had. Foreign-key actions
+// that wait for a snapshot do not count: the tables that they reach are outside that guarantee meanwhile.
+func (s *Sequencer) partial() bool {
+	return len(s.txn.touched) > 0 || len(s.txn.inside) > 0 || (s.cascades.young != nil || s.cascades.old != nil) && !s.cascadesMustWait()
 }
 
 func (s *Sequencer) shipNow(ctx context.Context) error {

@@ -1,44 +1,107 @@
 package sequence
 
 import (
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"sync"
 	"time"
 
-	"github.com/millrace-cdc/millrace/capture/internal/source"
-	"github.com/millrace-cdc/millrace/schema"
+	"github.com/millrace-cdc/millrace/capture/internal/state"
+	"github.com/millrace-cdc/millrace/pkg/status"
 )
 
-// Status is a report on a run. Its counts start at 0 with the run.
-type Status struct {
-	Position source.Position
-	// Lag is the age of the last transaction read, or 0 once the stream has nothing more.
-	Lag time.Duration
-	// Records counts what is committed to table topics.
-	Records   int64
-	ZeroDates int64
-	// Snapshots lists the captured tables that wait for a snapshot, or are in one.
-	Snapshots []Progress
-	// SnapshotRows counts the rows that snapshots have read.
-	SnapshotRows int64
+// Gauge holds the progress of a process's runs. It is safe for concurrent use.
+type Gauge struct {
+	mu       sync.Mutex
+	progress status.Progress
+	at       time.Time
 }
 
-// Progress is how far one table's snapshot has come.
-type Progress struct {
-	Table          schema.Name
-	Rows, Estimate int64
+// Progress returns the latest. Its lag stays as it is while a run keeps reporting, and rises when none does.
+func (g *Gauge) Progress() status.Progress {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	p := g.progress
+	if age := time.Since(g.at); age < 4*tick && !p.AsOf.IsZero() {
+		p.AsOf = p.AsOf.Add(age)
+	}
+	return p
+}
+
+// reporting is what a run keeps for its reports.
+type reporting struct {
+	progress status.Progress
+	// outBefore counts the records of earlier runs.
+	outBefore int64
+	// idleAt is when the server last said that it has nothing more.
+	// readAt is when the last transaction was read.
+	idleAt, readAt time.Time
+	// sorted holds the tables by name. It is nil after one is added. changed is set when their reports are out of date.
+	sorted  []*table
+	changed bool
+}
+
+// streamSilence is how long the stream may bring nothing, not even a heartbeat, before that counts as lag.
+const streamSilence = 3 * time.Second
+
+func (s *Sequencer) resumeReport() {
+	s.progress, s.changed = s.Gauge.Progress(), true
+	s.outBefore = s.progress.Out
+	records := map[string]int64{}
+	for _, t := range s.progress.Tables {
+		records[t.Name] = t.Out
+	}
+	for _, t := range s.tables {
+		t.records = records[t.Name.String()]
+	}
 }
 
 func (s *Sequencer) report() {
-	status := &Status{
-		Position: s.Tracker.Position(), Records: s.Publisher.Records.Load(),
-		ZeroDates: s.zeroDates + s.after.ZeroDates, SnapshotRows: s.snapshotRows,
+	p, now, read := &s.progress, time.Now(), time.UnixMicro(s.txn.now)
+	p.Position, p.Out = s.Tracker.Position().String(), s.outBefore+s.Publisher.Records.Load()
+	p.ZeroDates, s.after.ZeroDates = p.ZeroDates+s.after.ZeroDates, 0
+	if committed := time.UnixMicro(s.Tracker.Txn.CommitMicros); !s.idleAt.IsZero() || s.Tracker.Txn.CommitMicros > 0 {
+		var lag time.Duration
+		if s.idleAt.Before(s.readAt) {
+			lag = max(read.Sub(committed), 0)
+		}
+		if now.Sub(read) > streamSilence {
+			lag += now.Sub(read)
+		}
+		p.AsOf = now.Add(-lag - s.Publisher.Busy())
 	}
-	if at := s.Tracker.Point(); (at != s.reportedAt || s.Tracker.InTxn) && s.Tracker.Txn.CommitMicros > 0 {
-		s.reportedAt, status.Lag = at, max(time.Duration(s.txn.now-s.Tracker.Txn.CommitMicros)*time.Microsecond, 0)
+	if s.changed {
+		p.Tables, s.changed = s.tableReports(), false
 	}
+	state := status.Streaming
 	for t := range s.unfinished {
 		if t.Captured {
-			status.Snapshots = append(status.Snapshots, Progress{t.Name, t.Snapshot.Rows, t.Snapshot.Estimate})
+			state = status.Snapshotting
+			break
 		}
 	}
-	s.Status.Store(status)
+	s.Gauge.mu.Lock()
+	s.Gauge.progress, s.Gauge.at = *p, now
+	s.Gauge.mu.Unlock()
+	s.Recorder.Enter(state)
+}
+
+func (s *Sequencer) tableReports() []status.Table {
+	if s.sorted == nil {
+		s.sorted = slices.SortedFunc(maps.Values(s.tables), func(a, b *table) int { return strings.Compare(a.Name.String(), b.Name.String()) })
+	}
+	reports := make([]status.Table, 0, len(s.sorted))
+	for _, t := range s.sorted {
+		if !t.Captured || t.Phase == state.Gone {
+			continue
+		}
+		report := t.Status()
+		if report.Out = t.records; t.Phase == state.Loading && report.Rows > t.beganAt {
+			report.SecondsLeft = int64(math.Ceil(time.Since(t.began).Seconds() * float64(report.Estimate-report.Rows) / float64(report.Rows-t.beganAt)))
+		}
+		reports = append(reports, report)
+	}
+	return reports
 }

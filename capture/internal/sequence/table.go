@@ -15,6 +15,7 @@ import (
 	"github.com/millrace-cdc/millrace/pkg/control"
 	"github.com/millrace-cdc/millrace/pkg/envelope"
 	"github.com/millrace-cdc/millrace/pkg/kafka"
+	"github.com/millrace-cdc/millrace/pkg/status"
 	"github.com/millrace-cdc/millrace/schema"
 )
 
@@ -23,8 +24,11 @@ type table struct {
 	state.Table
 	dirty bool
 
-	decoder *decode.Table
-	out     *publish.Table
+	decoder  *decode.Table
+	out      *publish.Table
+	encoding envelope.Encoding
+	// records counts what this process has published of the table.
+	records int64
 	// announced is set once this run has published the layout of out.
 	announced bool
 	// logged decodes the rows of table maps that have this layout.
@@ -42,6 +46,8 @@ type table struct {
 
 	load  *snapshot.Load
 	began time.Time
+	// beganAt is the snapshot's count of rows at that time.
+	beganAt int64
 	// floor is where the tracking of changes for load starts. A chunk must have seen everything before it.
 	floor source.Point
 	// reading is set once a keyless table's read has found its place in the stream.
@@ -58,15 +64,21 @@ type table struct {
 	sought bool
 }
 
-// flowing reports whether the table's changes are published.
-func (t *table) flowing() bool {
-	return t.Captured && (t.Phase == state.Live || t.Phase == state.Loading)
-}
-
 // known reports whether Shape is the table's shape at the stream's position.
 func (t *table) known() bool { return t.Phase != state.Unknown && t.Phase != state.Gone }
 
 func (t *table) log() *slog.Logger { return slog.With("table", t.Name.String()) }
+
+// tell logs a change of a table's schema or phase, and puts it into the report.
+func (s *Sequencer) tell(t *table, what, because string) {
+	if because == "" {
+		t.log().Info(what)
+	} else {
+		t.log().Info(what, "because", because)
+		what += ": " + because
+	}
+	s.Recorder.Event(status.SchemaEvent, t.Name.String(), what)
+}
 
 // fold returns the name by which the server tells tables apart.
 func (s *Sequencer) fold(name schema.Name) schema.Name {
@@ -92,6 +104,7 @@ func (s *Sequencer) find(name schema.Name) *table {
 func (s *Sequencer) add(name schema.Name, captured bool) *table {
 	t := &table{Table: state.Table{Name: name, Captured: captured, Phase: state.Gone}}
 	s.tables[s.fold(name)] = t
+	s.sorted = nil
 	clear(s.byEvent)
 	return t
 }
@@ -130,34 +143,37 @@ func (s *Sequencer) setShape(ctx context.Context, t *table, shape *schema.Table)
 	if err != nil || !t.Captured {
 		return err
 	}
-	codec := envelope.New(s.Format, s.Job, shape)
-	t.out = publish.Table{Codec: codec, Shape: shape, Topic: t.Topic, MaxBytes: int(s.Publisher.Limit(t.Topic.Name))}.InEpoch(t.Epoch)
-	return nil
+	return s.setOutput(ctx, t)
 }
 
 // barrier starts a table's next epoch.
 func (s *Sequencer) barrier(t *table, b *control.Barrier) {
 	s.releaseCascadesOf(t)
 	if !t.announced {
-		t.announced, t.Format = true, s.Format
-		b.Layout = &control.Layout{Topic: t.Topic.Name, TopicID: t.Topic.ID, Format: s.Format, Shape: t.Shape}
+		t.announced, t.Encoding = true, t.encoding
+		b.Layout = &control.Layout{Topic: t.Topic.Name, TopicID: t.Topic.ID, Encoding: t.encoding, Shape: t.out.Shape}
 		b.KeySchema, b.ValueSchema = t.out.Codec.AvroSchemas()
 	}
 	b.Epochs = []control.Epoch{s.nextEpoch(t)}
-	s.batch.AddBarrier(b)
+	s.addBarrier(b)
+}
+
+func (s *Sequencer) addBarrier(b *control.Barrier) {
+	s.batch.AddBarrier(b, b.Action != control.Follow && !s.partial())
 }
 
 func (s *Sequencer) nextEpoch(t *table) control.Epoch {
-	t.Epoch++
-	t.out = t.out.InEpoch(t.Epoch)
+	if t.Epoch++; t.out != nil {
+		t.out = t.out.InEpoch(t.Epoch)
+	}
 	s.save(t)
-	return control.Epoch{Topic: t.Topic.Name, Number: t.Epoch}
+	return control.Epoch{Table: t.Name, Topic: t.Topic.Name, Number: t.Epoch}
 }
 
 // reshape stops trusting a table's shape. It is read again, and then so are the rows.
 func (s *Sequencer) reshape(t *table, reason string) {
-	if t.flowing() {
-		t.log().Info("resyncing", "because", reason)
+	if t.Flowing() {
+		s.tell(t, "resyncing", reason)
 	}
 	s.enter(t, state.Unknown)
 	s.dropHeld(t)
@@ -173,7 +189,7 @@ func (s *Sequencer) reload(t *table, reason string) {
 	case t.Phase == state.Unknown:
 		s.dropHeld(t)
 	case t.Phase == state.Live:
-		t.log().Info("resyncing", "because", reason)
+		s.tell(t, "resyncing", reason)
 		s.enter(t, state.Waiting)
 	case t.Phase == state.Loading && !t.Snapshot.Again:
 		t.log().Info("resyncing after the current snapshot", "because", reason)
@@ -185,19 +201,19 @@ func (s *Sequencer) reload(t *table, reason string) {
 // retire forgets a table that is dropped, renamed or no longer wanted. Its target stays as it is.
 func (s *Sequencer) retire(t *table) {
 	if t.Captured && t.known() {
-		t.log().Info("table is gone; its target stays")
+		s.tell(t, "table is gone; its target stays", "")
 	}
 	s.releaseCascades()
-	if t.Format != "" { // apply knows the table
-		t.Epoch++
-		t.Format = ""
-		s.batch.AddBarrier(&control.Barrier{Action: control.End, Epochs: []control.Epoch{{Topic: t.Topic.Name, Number: t.Epoch}}})
+	if t.Encoding != (envelope.Encoding{}) { // apply knows the table
+		t.Encoding = envelope.Encoding{}
+		s.addBarrier(&control.Barrier{Action: control.End, Epochs: []control.Epoch{s.nextEpoch(t)}})
 	}
 	s.enter(t, state.Gone)
 	s.dropHeld(t)
 	t.ticket++
 	t.Shape, t.decoder, t.out, t.logged, s.relink = nil, nil, nil, nil, true
-	t.Topic, t.Snapshot = kafka.Topic{}, state.Snapshot{}
+	delete(s.byTopic, t.Topic.Name)
+	t.Topic, t.Snapshot, t.Rule = kafka.Topic{}, state.Snapshot{}, ""
 }
 
 // emptied publishes that a table has no rows.

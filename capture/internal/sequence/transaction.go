@@ -7,8 +7,10 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/millrace-cdc/millrace/capture/internal/binlog"
+	"github.com/millrace-cdc/millrace/pkg/envelope"
 	"github.com/millrace-cdc/millrace/schema"
 )
 
@@ -22,6 +24,10 @@ type transaction struct {
 	now      int64 // microseconds, read once per batch of events
 	bindings []binding
 	touched  []*table
+	// opened is the offset of its first query, such as BEGIN.
+	opened int64
+	// counts holds the events of each table, if transactions are announced.
+	counts []envelope.TableCount
 
 	// inside holds what earlier runs published of transactions that they did not finish, and skip is this one's entry.
 	inside map[string]map[string]int64
@@ -82,6 +88,7 @@ func (s *Sequencer) begin() {
 	if len(x.inside) > 0 {
 		x.skip = x.inside[s.transactionID()]
 	}
+	s.readAt = time.UnixMicro(x.now)
 	s.seam.begin(s.Tracker.Txn.Start)
 }
 
@@ -93,8 +100,13 @@ func (s *Sequencer) commit(ctx context.Context, e *binlog.Event) error {
 		delete(s.txn.inside, s.transactionID())
 	}
 	s.txn.touched, s.txn.skip = s.txn.touched[:0], nil
+	s.announceCommit()
 	s.Tracker.Commit(e)
-	return s.settle(ctx)
+	if err := s.settle(ctx); err != nil {
+		return err
+	}
+	s.shipIfRipe()
+	return nil
 }
 
 // inside returns the value of state.Job.Inside.

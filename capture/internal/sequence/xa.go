@@ -94,7 +94,7 @@ func (s *Sequencer) prepare(ctx context.Context, e *binlog.Event) error {
 	x := &s.txn
 	prepared := &state.Prepared{Lost: x.lost}
 	for _, c := range x.held {
-		prepared.Rows = append(prepared.Rows, state.Rows{Table: c.table.Name, Layout: c.layout, Rows: c.rows})
+		prepared.Rows = append(prepared.Rows, state.Rows{Table: c.table.Name, Layout: c.layout, Rows: c.rows, Secret: s.ruled(c.table.Name)})
 	}
 	x.xa, x.held, x.lost = false, nil, nil
 	if onePhase {

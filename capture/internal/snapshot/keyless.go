@@ -37,7 +37,7 @@ func (w *worker) readKeyless(ctx context.Context, l *Load) error {
 			}
 		}
 		c := &Chunk{Load: l, Rows: publish.NewBatch()}
-		rows, packet, err := w.begin(c, rangeSQL(l.out.Shape, l.decoder.SelectList(), nil, nil))
+		rows, packet, err := w.begin(c, rangeSQL(l.shape, l.decoder.SelectList(), nil, nil))
 		if err != nil {
 			return err
 		}
@@ -49,12 +49,13 @@ func (w *worker) readKeyless(ctx context.Context, l *Load) error {
 		if c.High = head.Point(); locked {
 			c.Low.Committing = 0
 		}
-		for {
+		for began := time.Now(); ; {
 			last := c.Last
 			if err := w.submit(ctx, c, nil); err != nil || last {
 				return err
 			}
-			c = &Chunk{Load: l, Rows: publish.NewBatch(), Continued: true}
+			w.throttle.Pay(ctx, began, c.Read, c.bytes)
+			began, c = time.Now(), &Chunk{Load: l, Rows: publish.NewBatch(), Continued: true}
 			if packet, err = w.fill(c, rows, packet); err != nil {
 				if !service.IsPassing(err) {
 					return err
@@ -78,7 +79,7 @@ func longQueryRuns(conn *mysqlconn.Conn) bool {
 // holdCommits takes MySQL's global read lock, which ends with the connection.
 // It waits a second at most, because writers queue behind it.
 func (w *worker) holdCommits(ctx context.Context, l *Load, conn *mysqlconn.Conn) error {
-	slog.Info("holding commits for an instant, to start the snapshot of a busy table without a key", "table", l.out.Shape.Name.String())
+	slog.Info("holding commits for an instant, to start the snapshot of a busy table without a key", "table", l.shape.Name.String())
 	err := conn.Exec("FLUSH NO_WRITE_TO_BINLOG TABLES WITH READ LOCK")
 	switch mysqlconn.Code(err) {
 	case mysql.ER_LOCK_WAIT_TIMEOUT:

@@ -15,13 +15,15 @@ import (
 	"github.com/millrace-cdc/millrace/capture/internal/publish"
 	"github.com/millrace-cdc/millrace/capture/internal/source"
 	"github.com/millrace-cdc/millrace/capture/internal/state"
+	"github.com/millrace-cdc/millrace/pkg/service"
 	"github.com/millrace-cdc/millrace/schema"
 )
 
 // Settings is the snapshot section of the configuration.
 type Settings struct {
-	ChunkRows int `koanf:"chunk_rows"`
-	Workers   int `koanf:"workers"`
+	ChunkRows      int `koanf:"chunk_rows"`
+	Workers        int `koanf:"workers"`
+	service.Limits `koanf:",squash"`
 }
 
 // chunkBytes bounds a chunk's memory, give or take one row.
@@ -29,6 +31,10 @@ const chunkBytes = 8 << 20
 
 // Load is one pass over one table shape.
 type Load struct {
+	// shape is the source's.
+	shape *schema.Table
+	// repair holds the keys to read, if not all.
+	repair      []schema.Row
 	decoder     *decode.Table
 	out         *publish.Table
 	stop        chan struct{}
@@ -44,7 +50,7 @@ type Load struct {
 }
 
 // Table returns the name of the table.
-func (l *Load) Table() schema.Name { return l.out.Shape.Name }
+func (l *Load) Table() schema.Name { return l.shape.Name }
 
 // Cancel ends the load. Chunks that it still sends must be refused.
 func (l *Load) Cancel() { close(l.stop) }
@@ -71,6 +77,10 @@ type Chunk struct {
 	Continued bool
 
 	Rows *publish.Batch
+	// Read counts the rows that were read, before any filter, and bytes their size.
+	Read, bytes int
+	// found collects the published keys, in a repair.
+	found map[string]bool
 	// Facts and References are gathered if the table has foreign-key actions.
 	Facts      state.Facts
 	References []Reference
@@ -94,6 +104,7 @@ func (c *Chunk) Refuse() {
 type Pool struct {
 	server   *source.Server
 	settings Settings
+	throttle *service.Throttle
 	chunks   chan *Chunk
 
 	mu    sync.Mutex
@@ -102,17 +113,17 @@ type Pool struct {
 }
 
 // NewPool returns a pool that does nothing before Run.
-func NewPool(server *source.Server, settings Settings) *Pool {
-	return &Pool{server: server, settings: settings, chunks: make(chan *Chunk, settings.Workers), wake: make(chan struct{})}
+func NewPool(server *source.Server, settings Settings, throttle *service.Throttle) *Pool {
+	return &Pool{server: server, settings: settings, throttle: throttle, chunks: make(chan *Chunk, settings.Workers), wake: make(chan struct{})}
 }
 
 // Chunks delivers what the workers read. Each chunk must be accepted or refused.
 func (p *Pool) Chunks() <-chan *Chunk { return p.chunks }
 
 // Start begins to read a table, after the progress so far.
-func (p *Pool) Start(decoder *decode.Table, out *publish.Table, progress state.Snapshot) *Load {
+func (p *Pool) Start(shape *schema.Table, decoder *decode.Table, out *publish.Table, progress state.Snapshot) *Load {
 	const envelopeBytes = 400
-	l := &Load{decoder: decoder, out: out, stop: make(chan struct{}), foreignKeys: foreignKeyColumns(out.Shape), planned: progress.After}
+	l := &Load{shape: shape, repair: progress.Repair, decoder: decoder, out: out, stop: make(chan struct{}), foreignKeys: foreignKeyColumns(shape), planned: progress.After}
 	l.rowBytes.Store(progress.RowBytes + envelopeBytes)
 	p.mu.Lock()
 	defer p.mu.Unlock()

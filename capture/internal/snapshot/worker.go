@@ -46,7 +46,7 @@ func (w *worker) run(ctx context.Context) error {
 			continue
 		}
 		if err := w.work(ctx, l); err != nil {
-			return fmt.Errorf("snapshot %s: %w", l.out.Shape.Name, err)
+			return fmt.Errorf("snapshot %s: %w", l.shape.Name, err)
 		}
 	}
 	return ctx.Err()
@@ -128,8 +128,10 @@ func (w *worker) work(ctx context.Context, l *Load) error {
 	if err != nil || !claimed {
 		return err
 	}
-	if l.out.Shape.Keyless() {
+	if l.shape.Keyless() {
 		return w.readKeyless(ctx, l)
+	} else if l.repair != nil {
+		return w.readKeys(ctx, l, from)
 	}
 	// A range is read in parts of so many rows if it turns out too large in bytes, or keeps being refused: a shorter read meets fewer changes.
 	part, refusals, done := 0, 0, false
@@ -141,20 +143,21 @@ func (w *worker) work(ctx context.Context, l *Load) error {
 					return err
 				}
 			}
+			began := time.Now()
 			c, full, err := w.readRange(l, from, end)
 			if err != nil {
 				return err
 			}
+			defer w.throttle.Pay(ctx, began, c.Read, c.bytes)
 			if full {
-				part = max(c.Rows.Len()/2, 1)
+				part = max(c.Read/2, 1)
 				c.Rows.Release()
 				w.disconnect()
 				return nil
 			}
-			rows := c.Rows.Len()
 			if err := w.submit(ctx, c, w.conn); err != nil {
 				if refusals++; refusals%3 == 0 {
-					part = max(rows/2, 1)
+					part = max(c.Read/2, 1)
 				}
 				if refusals%100 == 0 {
 					slog.Warn("a snapshot is held up by commits that are not visible yet, or by foreign-key actions", "table", l.Table().String())
@@ -175,9 +178,10 @@ func (w *worker) claim(ctx context.Context, l *Load) (from, to state.Bound, clai
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	from, claimed = l.planned, !l.finished && !l.cancelled()
-	if claimed && !l.out.Shape.Keyless() {
-		rows := max(min(w.settings.ChunkRows, chunkBytes*2/3/int(l.rowBytes.Load())), 1)
-		if start, counted := integerBound(l.out.Shape, from); counted && l.dense.Load() {
+	if claimed && !l.shape.Keyless() && l.repair == nil {
+		size := int(l.rowBytes.Load())
+		rows := w.throttle.Portion(min(w.settings.ChunkRows, chunkBytes*2/3/size), size)
+		if start, counted := integerBound(l.shape, from); counted && l.dense.Load() {
 			to = state.Bound{strconv.FormatInt(start+int64(rows), 10)} // it spares MySQL a second pass over the rows
 		} else {
 			err = w.persist(ctx, l, func() (err error) {
@@ -194,63 +198,9 @@ func (w *worker) claim(ctx context.Context, l *Load) (from, to state.Bound, clai
 
 // split returns the key that lies so many rows after from, or to if there are fewer.
 func (w *worker) split(l *Load, from, to state.Bound, rows int) (state.Bound, error) {
-	found, err := w.conn.Query(boundSQL(l.out.Shape, from, to, rows))
+	found, err := w.conn.Query(boundSQL(l.shape, from, to, rows))
 	if err != nil || len(found) == 0 {
 		return to, err
 	}
 	return found[0], nil
-}
-
-// readRange reads a range, unless it is full before the end.
-func (w *worker) readRange(l *Load, from, to state.Bound) (c *Chunk, full bool, err error) {
-	c = &Chunk{Load: l, From: from, To: to, Last: to == nil, Rows: publish.NewBatch()}
-	rows, packet, err := w.begin(c, rangeSQL(l.out.Shape, l.decoder.SelectList(), from, to))
-	if err == nil {
-		packet, err = w.fill(c, rows, packet)
-	}
-	if n := c.Rows.Len(); n > 0 {
-		l.rowBytes.Store(int64(c.Rows.Bytes / n))
-	}
-	start, counted := integerBound(l.out.Shape, from)
-	end, bounded := integerBound(l.out.Shape, to)
-	l.dense.Store(counted && bounded && end-start <= 2*int64(c.Rows.Len()))
-	return c, packet != nil, err
-}
-
-// begin takes the chunk's low mark, starts a query and returns its first row.
-func (w *worker) begin(c *Chunk, sql string) (rows *mysqlconn.Rows, first []byte, err error) {
-	if c.Low, err = w.server.LowMark(w.conn); err != nil {
-		return nil, nil, err
-	}
-	now := time.Now().UnixMicro()
-	c.Load.out.Codec.Stamp(&w.stamp, &envelope.Source{Snapshot: true, CommitMicros: now, NowMicros: now, File: c.Low.Head.File, Pos: c.Low.Head.Offset})
-	if rows, err = w.conn.Select(sql); err == nil {
-		first, err = rows.Next()
-	}
-	return rows, first, err
-}
-
-// fill encodes packet and the rows after it. It returns the first row that did not fit, or nil.
-func (w *worker) fill(c *Chunk, rows *mysqlconn.Rows, packet []byte) (rest []byte, err error) {
-	l := c.Load
-	w.buffer.ZeroDates = 0
-	for packet != nil && c.Rows.Bytes < chunkBytes {
-		if err := l.decoder.Selected(&w.buffer, packet); err != nil {
-			return nil, err
-		}
-		if len(l.foreignKeys) > 0 {
-			c.Facts.Note(l.out.Shape, w.buffer.Row)
-		}
-		for _, columns := range l.foreignKeys {
-			c.References = append(c.References, ReferenceOf(w.buffer.Row, columns))
-		}
-		if _, _, err := c.Rows.Add(l.out, publish.Change{Op: envelope.Read, After: w.buffer.Row, Stamp: &w.stamp}); err != nil {
-			return nil, err
-		}
-		if packet, err = rows.Next(); err != nil {
-			return nil, err
-		}
-	}
-	c.ZeroDates = w.buffer.ZeroDates
-	return packet, nil
 }

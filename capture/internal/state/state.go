@@ -3,15 +3,21 @@
 package state
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"math"
+	"slices"
 	"strings"
 
 	"github.com/millrace-cdc/millrace/capture/internal/binlog"
 	"github.com/millrace-cdc/millrace/capture/internal/source"
+	"github.com/millrace-cdc/millrace/pkg/config"
 	"github.com/millrace-cdc/millrace/pkg/control"
 	"github.com/millrace-cdc/millrace/pkg/envelope"
 	"github.com/millrace-cdc/millrace/pkg/kafka"
+	"github.com/millrace-cdc/millrace/pkg/status"
 	"github.com/millrace-cdc/millrace/schema"
 )
 
@@ -52,6 +58,11 @@ type Job struct {
 	EpochBase int64 `json:"epoch_base,omitempty"`
 	// Requests is the offset of the next request to read.
 	Requests int64 `json:"requests,omitempty"`
+	// Stop is a request that the job has yet to reach, and Stopped the one that ended its last run.
+	Stop    *control.Stop `json:"stop,omitempty"`
+	Stopped *control.Stop `json:"stopped,omitempty"`
+	// Rewinds counts how often the job went back to a savepoint.
+	Rewinds int64 `json:"rewinds,omitempty"`
 }
 
 // Phase is how far a table has come.
@@ -81,14 +92,38 @@ type Table struct {
 	// Assumed is set while Shape, read at the job's start, stands in for an earlier time.
 	Assumed bool `json:"assumed,omitempty"`
 
-	Topic  kafka.Topic     `json:"topic,omitzero"`
-	Format envelope.Format `json:"format,omitempty"`
-	Epoch  int64           `json:"epoch,omitempty"`
+	Topic kafka.Topic `json:"topic,omitzero"`
+	// Encoding is that of the last layout. It is zero while apply does not know the table.
+	Encoding envelope.Encoding `json:"encoding,omitzero"`
+	Epoch    int64             `json:"epoch,omitempty"`
 
+	// Rule is the fingerprint of the rules that Shape was published under.
+	Rule string `json:"rule,omitempty"`
+	// SecretKey is set if they hide a column of Shape's key. What tells of its values is then not stored, so a snapshot cannot resume.
+	SecretKey bool `json:"secret_key,omitempty"`
 	// Whole is set when the topic has had every row, through a snapshot or since the table was empty.
 	Whole    bool     `json:"whole,omitempty"`
 	Snapshot Snapshot `json:"snapshot,omitzero"`
 	Facts    Facts    `json:"facts,omitzero"`
+}
+
+// Flowing reports whether the table's changes are published.
+func (t *Table) Flowing() bool { return t.Captured && (t.Phase == Live || t.Phase == Loading) }
+
+// Status returns the table as a report has it.
+func (t *Table) Status() status.Table {
+	report := status.Table{Name: t.Name.String(), Topic: t.Topic.Name, Phase: status.Loading, Rows: t.Snapshot.Rows, Estimate: max(t.Snapshot.Estimate, t.Snapshot.Rows)}
+	switch {
+	case t.Phase == Live:
+		report.Phase, report.Rows, report.Estimate = status.Live, 0, 0
+	case t.Phase != Loading:
+		report.Phase, report.Rows = status.Waiting, 0
+	case t.Snapshot.Repair != nil:
+		report.Phase = status.Repairing
+	case t.Snapshot.Staged:
+		report.Phase = status.Resyncing
+	}
+	return report
 }
 
 // Snapshot is the progress of one pass over a table.
@@ -103,6 +138,8 @@ type Snapshot struct {
 	Staged bool `json:"staged,omitempty"`
 	// Again is set when a change was missed during this pass, so another must follow.
 	Again bool `json:"again,omitempty"`
+	// Repair is set for a pass over these keys alone. After then counts those that are done.
+	Repair []schema.Row `json:"repair,omitempty"`
 }
 
 // Bound is a key, as text for each column: hexadecimal for strings, digits for the rest. Only MySQL orders bounds.
@@ -120,6 +157,8 @@ type Prepared struct {
 type Rows struct {
 	Table  schema.Name `json:"table"`
 	Layout []byte      `json:"layout"`
+	// Secret rows are stored as lost, since no rule has seen them yet.
+	Secret bool `json:"-"`
 	binlog.Rows
 }
 
@@ -142,6 +181,9 @@ func (t Table) Record() Record {
 	if t.Version = Version; t.Phase == Gone && t.Epoch == 0 {
 		return Record{Key: []byte(tablePrefix + t.SQL())}
 	}
+	if t.SecretKey {
+		t.Snapshot.After, t.Facts.Highest = nil, math.MaxInt64
+	}
 	return record(tablePrefix+t.SQL(), &t)
 }
 
@@ -150,8 +192,24 @@ func PreparedRecord(xid string, p *Prepared) Record {
 	if p == nil {
 		return Record{Key: []byte(xaPrefix + xid)}
 	}
-	p.Version = Version
-	return record(xaPrefix+xid, p)
+	stored := Prepared{Version: Version, Lost: slices.Clone(p.Lost)}
+	for _, rows := range p.Rows {
+		if !rows.Secret {
+			stored.Rows = append(stored.Rows, rows)
+		} else if !slices.Contains(stored.Lost, rows.Table) {
+			stored.Lost = append(stored.Lost, rows.Table)
+		}
+	}
+	return record(xaPrefix+xid, &stored)
+}
+
+// Read returns the state that a job last committed, without disturbing it.
+func Read(ctx context.Context, settings config.Kafka, job string) (*State, error) {
+	latest, err := kafka.Latest(ctx, settings, Topic(job))
+	if err != nil {
+		return nil, err
+	}
+	return Parse(latest)
 }
 
 // Parse reads the latest value of each key.
@@ -165,14 +223,17 @@ func Parse(latest map[string][]byte) (*State, error) {
 			s.Job = &Job{}
 			err = control.Unmarshal(value, Version, s.Job)
 		case strings.HasPrefix(key, tablePrefix):
-			s.Tables = append(s.Tables, &Table{})
-			err = control.Unmarshal(value, Version, s.Tables[len(s.Tables)-1])
+			t := &Table{}
+			s.Tables, err = append(s.Tables, t), control.Unmarshal(value, Version, t)
+			if err == nil && t.Phase != Unknown && t.Phase != Gone && !t.Shape.Valid() {
+				err = errors.New("its table has no valid shape")
+			}
 		case isXA:
 			s.Prepared[xid] = &Prepared{}
 			err = control.Unmarshal(value, Version, s.Prepared[xid])
 		}
 		if err != nil {
-			return nil, fmt.Errorf("the state record %q cannot be read: %w", key, err)
+			return nil, fmt.Errorf("the state record %q cannot be read: %w; unless a later release wrote it, delete the state topic and run `capture resync --all`", key, err)
 		}
 	}
 	return s, nil

@@ -1,0 +1,80 @@
+package target
+
+import (
+	"context"
+	"slices"
+
+	"github.com/millrace-cdc/millrace/schema"
+)
+
+// alter changes the columns as an Alter barrier says, and keeps the rows.
+func (k *change) alter(ctx context.Context, was *Record) error {
+	r := k.r
+	if !r.Staged {
+		if r.Built = r.current(); r.Form.Merge {
+			return k.alterShard(ctx, was)
+		}
+	}
+	origin, fill := slices.Clone(k.b.From), slices.Clone(k.b.Fill)
+	for role := SourceDB; role <= CommitTime; role++ {
+		origin, fill = append(origin, len(was.Shape.Columns)+int(role-SourceDB)), append(fill, schema.Value{})
+	}
+	for i, to := range r.relations() {
+		if err := k.steps(ctx, Alter{was.relations()[i], to, origin, fill, k.OnDDL == KeepData && to.Name == r.Target, k.b.Epochs[0].Number}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// swap makes the target equal to the staged copy. The target stays the same
+// table, so its views, grants and indexes stay too. Unless its columns change,
+// readers are not blocked, and only the rows that differ are written.
+func (k *change) swap(ctx context.Context) (err error) {
+	r, stage := k.r, k.r.stage()
+	switch {
+	case !sameColumns(r.Built, r.current()):
+		err = k.rebuild(ctx)
+	case stage.Keyless():
+		err = k.steps(ctx, Clear{Table: r.Table(), Ledger: r.Ledger()})
+	default:
+		err = k.steps(ctx, Clear{r.Table(), r.Ledger(), stage})
+	}
+	var steps []Step
+	if r.Built = r.current(); r.Shared {
+		steps = append(steps, Truncate{r.Ledger().Name, true})
+	}
+	for _, sink := range r.relations() {
+		steps = append(steps, Copy{stage, sink})
+	}
+	if err != nil {
+		return err
+	}
+	return k.steps(ctx, steps...)
+}
+
+// rebuild removes the rows that apply wrote, and gives the target the layout's columns and key.
+func (k *change) rebuild(ctx context.Context) error {
+	r, was := k.r, *k.r
+	r.Built = r.current()
+	cleared := *was.Built
+	cleared.Form.SoftDelete = cleared.Form.SoftDelete && r.Form.SoftDelete
+	var first Step = Clear{Table: cleared.Relation(r.Target), Ledger: was.Ledger()}
+	convert := Convert{From: was.Table(), To: r.Table(), KeepDropped: k.OnDDL == KeepData}
+	switch {
+	case r.Form.Merge:
+		if err := k.steps(ctx, first); err != nil {
+			return err
+		}
+		return k.remerge(ctx, was.Table(), r.Table())
+	case r.Shared:
+		convert.Rows = Converted
+		return k.steps(ctx, first, convert, Drop{r.Ledger().Name}, Create{r.Ledger()})
+	case cleared.Form.SoftDelete:
+		convert.Rows = Blanked
+	default:
+		// With whole transactions, users have foreign keys, and readers a state to keep.
+		first = Truncate{r.Target, k.Consistency == ByTransaction && sameColumns(was.Built, r.Built)}
+	}
+	return k.steps(ctx, first, convert)
+}

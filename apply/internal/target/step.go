@@ -1,0 +1,95 @@
+package target
+
+import (
+	"github.com/millrace-cdc/millrace/schema"
+)
+
+// Step is one of the types in this file.
+type Step interface{ step() }
+
+// Create makes a table, and its schema if that is missing. It does nothing if the table exists.
+type Create struct{ *Relation }
+
+// Drop drops a table if it exists.
+type Drop struct{ Name Name }
+
+// Truncate removes every row of a table, whoever wrote it. If Gently is set, readers are not blocked and it is no DDL.
+type Truncate struct {
+	Name   Name
+	Gently bool
+}
+
+// Custom runs the user's own statements.
+type Custom struct{ SQL string }
+
+// Clear removes the rows of Table that apply wrote, or marks them if it has a soft delete.
+// Those are its shard's if it has one, those that Ledger lists if that is set, and otherwise all.
+// If Except is set, rows stay whose key it has. It is no DDL.
+type Clear struct{ Table, Ledger, Except *Relation }
+
+// Copy writes the rows of From, which has To's columns, into To. A row that differs only in its notes stays as it is. It is no DDL.
+type Copy struct{ From, To *Relation }
+
+// Alter changes a table's columns and keeps its rows. For each column of To, by its Index,
+// Origin has the Index in From, or else -1 and Fill has the value that the rows get.
+type Alter struct {
+	From, To *Relation
+	Origin   []int
+	Fill     schema.Row
+	// KeepDropped leaves a column that To lacks in place, nullable.
+	KeepDropped bool
+	// Epoch is the barrier's. With To's name, it tells this change from every other.
+	Epoch int64
+}
+
+// Convert gives a table the columns and key of To. Columns are matched by name, and the table may have some of them, or lack some of From, already.
+type Convert struct {
+	From, To    *Relation
+	Rows        Leftovers
+	KeepDropped bool
+}
+
+// Leftovers says what becomes of the rows that a table has during a Convert. Unless
+// it has none, a column outside the key is NOT NULL only if it was, and stays as it was.
+type Leftovers uint8
+
+// The choices.
+const (
+	NoRows Leftovers = iota
+	// Blanked rows get NULL in a column outside the key whose type changes.
+	Blanked
+	Converted
+)
+
+// Assign sets columns of the rows of Table's shard, all from the rows' former values. It is no DDL.
+type Assign struct {
+	Table *Relation
+	Set   []Assignment
+}
+
+// Assignment gives Column the value of From, converted, or else Value, which is one of Of's.
+type Assignment struct {
+	Column Column
+	From   *Column
+	Of     Column
+	Value  schema.Value
+}
+
+// Follow runs a foreign-key action for some parent keys, and then the actions that it sets off.
+// Old and New have a value for each of the action's columns. New is empty for deletes.
+type Follow struct {
+	*Action
+	Old, New     []schema.Row
+	CommitMicros int64
+}
+
+func (Create) step()   {}
+func (Drop) step()     {}
+func (Truncate) step() {}
+func (Custom) step()   {}
+func (Clear) step()    {}
+func (Copy) step()     {}
+func (Alter) step()    {}
+func (Convert) step()  {}
+func (Assign) step()   {}
+func (Follow) step()   {}

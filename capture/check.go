@@ -1,0 +1,157 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/millrace-cdc/millrace/capture/internal/backlog"
+	"github.com/millrace-cdc/millrace/capture/internal/binlog"
+	"github.com/millrace-cdc/millrace/capture/internal/publish"
+	"github.com/millrace-cdc/millrace/capture/internal/sequence"
+	"github.com/millrace-cdc/millrace/capture/internal/source"
+	"github.com/millrace-cdc/millrace/pkg/check"
+	"github.com/millrace-cdc/millrace/pkg/mysqlconn"
+	"github.com/millrace-cdc/millrace/pkg/registry"
+	"github.com/millrace-cdc/millrace/pkg/rules"
+	"github.com/millrace-cdc/millrace/schema"
+)
+
+// checkAll connects, and returns every finding.
+func checkAll(ctx context.Context, c *Config) (list check.List) {
+	server, conn, err := c.openSource(ctx)
+	if err != nil {
+		list.Try("MySQL", "", err)
+		checkKafka(ctx, &list, c, nil)
+		return list
+	}
+	defer conn.Close()
+	return checkOn(ctx, c, server, conn)
+}
+
+// checkOn returns every finding, for a source that is reached.
+func checkOn(ctx context.Context, c *Config, server *source.Server, conn *mysqlconn.Conn) (list check.List) {
+	logging := server.Check(&list, conn, c.serverID())
+	if logging {
+		list.Try("grant REPLICATION SLAVE", "the binlog can be read", checkStream(ctx, server, conn))
+	}
+	checkKafka(ctx, &list, c, checkTables(&list, c, server, conn, logging))
+	return list
+}
+
+func checkStream(ctx context.Context, server *source.Server, conn *mysqlconn.Conn) error {
+	head, err := server.Head(conn)
+	if err != nil {
+		return err
+	}
+	stream, _, err := binlog.Client{Server: server, ServerID: backlog.GuestID()}.Open(ctx, head)
+	if err == nil {
+		stream.Close()
+	}
+	return err
+}
+
+func checkKafka(ctx context.Context, list *check.List, c *Config, tables []schema.Name) {
+	var topics []string
+	byTopic := map[string]schema.Name{}
+	for _, name := range tables {
+		topic := c.Kafka.Topic.Name(c.Name, name)
+		if other, taken := byTopic[topic]; taken {
+			list.Try("kafka.topic", "", publish.Collision(topic, other, name))
+		}
+		topics, byTopic[topic] = append(topics, topic), name
+	}
+	publish.Check(ctx, list, c.Kafka.Kafka, c.Name, topics)
+	if c.encoding().Registry {
+		client, err := registry.New(c.Kafka.Registry)
+		if err == nil {
+			err = client.Ping(ctx)
+		}
+		list.Try("schema registry", "it answers", err)
+	}
+}
+
+// checkTables returns the tables that are captured.
+func checkTables(list *check.List, c *Config, server *source.Server, conn *mysqlconn.Conn, logging bool) (tables []schema.Name) {
+	all, err := source.Tables(conn)
+	var names, captured []string
+	for _, name := range all {
+		if names = append(names, name.String()); c.matches(name) {
+			tables, captured = append(tables, name), append(captured, name.String())
+		}
+	}
+	if !list.Try("tables", strings.TrimSuffix(fmt.Sprintf("%d match: %s", len(tables), check.Some(captured)), ": "), err) {
+		return nil
+	}
+	if len(tables) > sequence.MaxTables {
+		list.Try("tables", "", sequence.TooManyTables(tables[sequence.MaxTables]))
+		return nil
+	}
+	for _, pattern := range c.Source.Tables {
+		list.Matches("source.tables", pattern, names)
+	}
+	for i, rule := range c.Rules {
+		list.Matches(fmt.Sprintf("rules[%d].match", i), rule.Match, captured)
+	}
+	for i, name := range tables {
+		if i > 0 && name.DB == tables[i-1].DB {
+			continue
+		}
+		if err := server.CheckLogged(conn, name.DB); err != nil && logging {
+			list.Try("binlog filters", "", err)
+		}
+	}
+	if len(tables) > 0 && list.Try("grant SELECT", "the tables can be read", server.CheckReadable(conn, tables)) {
+		checkShapes(list, c, server, conn, tables)
+	}
+	checkNames(list, tables)
+	return tables
+}
+
+// checkShapes compiles the rules, and finds the tables without a key.
+func checkShapes(list *check.List, c *Config, server *source.Server, conn *mysqlconn.Conn, tables []schema.Name) {
+	keyed, err := source.Keyed(conn)
+	var keyless []string
+	for _, name := range tables {
+		if (rules.Set{Rules: c.Rules}).Fingerprint(name) != "" {
+			found, err := server.Describe(conn, name, "")
+			if err == nil && found.Shape != nil {
+				var plan *rules.Plan
+				plan, err = c.rules().Compile(found.Shape)
+				keyed[name] = keyed[name] || plan != nil && !plan.Shape.Keyless()
+			}
+			if mysqlconn.Code(err) != mysql.ER_LOCK_WAIT_TIMEOUT {
+				list.Try("rules of "+name.String(), "they fit its columns", err)
+			}
+		}
+		if !keyed[name] {
+			keyless = append(keyless, name.String())
+		}
+	}
+	if err != nil || keyless == nil {
+		list.Try("keys", "every table has one", err)
+		return
+	}
+	list.Advise(false, "keys", "no key in "+check.Some(keyless),
+		"a primary key, for speed: such a table is copied exactly, but through one partition, and its snapshot starts again after a stop",
+		"run ALTER TABLE … ADD PRIMARY KEY, or name a key in rules")
+}
+
+// checkNames warns of the tables that apply's default template would give one target.
+func checkNames(list *check.List, tables []schema.Name) {
+	first := map[string]schema.Name{}
+	var colliding []string
+	for _, name := range tables {
+		if other, taken := first[strings.ToLower(name.Table)]; taken {
+			colliding = append(colliding, other.String()+" and "+name.String())
+		} else {
+			first[strings.ToLower(name.Table)] = name
+		}
+	}
+	if colliding != nil {
+		list.Advise(false, "name collisions", "one default target for "+check.Some(colliding), "a target for each, unless apply has that already",
+			"in apply.yaml, set target.table to public.st_${database_name}_${table_name}, or add a route with merge: true")
+	}
+}

@@ -1,0 +1,49 @@
+package savepoint
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+
+	"github.com/millrace-cdc/millrace/capture/internal/state"
+	"github.com/millrace-cdc/millrace/pkg/control"
+)
+
+// Rewind takes a job's state back to a savepoint, and reports whether that changed it.
+//
+// Changes to a key can be published a second time, since the last one wins. That does not hold across a barrier, such
+// as DDL or a foreign-key action, nor for a table without a key. Such a table is left to be snapshotted again.
+func (s Store) Rewind(ctx context.Context, stored *state.State, point *Savepoint) (bool, error) {
+	job := stored.Job
+	if job == nil {
+		return false, fmt.Errorf("%w: %s no longer has the job's state, which a savepoint needs", control.ErrGap, state.Topic(s.Job))
+	}
+	sameServer := job.Position.Server == point.Position.Server && job.Position.File != "" && point.Position.File != ""
+	if sameServer && !point.Position.Point().Before(job.Position.Point()) {
+		// After going back to an earlier one, jumping ahead would leave the target in the past.
+		slog.Info("the job has not gone past the savepoint, so it goes on where it stopped", "savepoint", point.Name)
+		return false, nil
+	}
+	ends, err := s.keylessEnds(ctx, stored)
+	if err != nil {
+		return false, err
+	}
+	earlier := sameServer || job.Rewinds == point.Rewinds
+	for _, t := range stored.Tables {
+		was, listed := point.Tables[t.Topic.Name]
+		replayable := earlier && listed && t.Flowing() && was.Epoch == t.Epoch && (!t.Shape.Keyless() || slices.Equal(was.Ends, ends[t.Topic.Name])) &&
+			!slices.ContainsFunc(job.Cascades, func(c *control.Cascade) bool {
+				return slices.ContainsFunc(c.Links, func(l control.Link) bool { return l.Child == t.Topic.Name })
+			})
+		if replayable || t.Phase == state.Gone {
+			continue
+		}
+		if t.Phase = state.Unknown; t.Captured {
+			slog.Info("resyncing", "table", t.Name.String(), "because", "its changes since the savepoint cannot be published a second time")
+		}
+	}
+	slog.Info("going back to the savepoint", "savepoint", point.Name, "position", point.Position.String())
+	job.Position, job.Inside, job.Stop, job.Rewinds = point.Position, point.Inside, nil, job.Rewinds+1
+	return true, nil
+}

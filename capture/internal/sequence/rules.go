@@ -1,0 +1,141 @@
+package sequence
+
+import (
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/millrace-cdc/millrace/capture/internal/publish"
+	"github.com/millrace-cdc/millrace/pkg/control"
+	"github.com/millrace-cdc/millrace/pkg/rules"
+	"github.com/millrace-cdc/millrace/schema"
+	"github.com/millrace-cdc/millrace/schema/ddl"
+)
+
+// plan returns the rules of a table's shape, or nil.
+func (t *table) plan() *rules.Plan {
+	if t.out == nil {
+		return nil
+	}
+	return t.out.Rules
+}
+
+// published returns where a column of the source is published unchanged, or -1.
+func (t *table) published(column int) int {
+	if t.plan() == nil {
+		return column
+	}
+	return t.plan().Copy(column)
+}
+
+func (t *table) publishedAll(columns []int) []int {
+	all := make([]int, len(columns))
+	for i, column := range columns {
+		all[i] = t.published(column)
+	}
+	return all
+}
+
+// rekeyed reports whether the table is published under another key than the source's, or under its key in another form.
+func (t *table) rekeyed() bool {
+	return t.plan() != nil && !slices.Equal(t.publishedAll(t.Shape.KeyColumns()), t.out.Shape.KeyColumns())
+}
+
+// ruled reports whether the user has rules for a table, so that nothing of its rows may be stored before they have run.
+func (s *Sequencer) ruled(name schema.Name) bool {
+	return rules.Set{Rules: s.Rules.Rules}.Fingerprint(name) != ""
+}
+
+// alterBarrier translates a change of the source's columns into one of those that are published.
+// It is nil if the rules may now give other rows or values.
+func alterBarrier(before, after *publish.Table, was, is *schema.Table, from []int, fill schema.Row) *control.Barrier {
+	b := &control.Barrier{Action: control.Alter}
+	if before.Rules == nil || after.Rules == nil {
+		if b.From, b.Fill = from, fill; before.Rules != after.Rules {
+			return nil
+		}
+		return b
+	}
+	for i := range is.Columns {
+		if after.Rules.Reads(i) && (from[i] < 0 || !reflect.DeepEqual(is.Columns[i], was.Columns[from[i]])) {
+			return nil
+		}
+	}
+	b.From, b.Fill = make([]int, len(after.Shape.Columns)), make(schema.Row, len(after.Shape.Columns))
+	for i, source := range after.Rules.From {
+		switch {
+		case source < 0:
+			b.From[i] = before.Shape.Find(after.Shape.Columns[i].Name)
+		case from[source] >= 0:
+			b.From[i] = before.Rules.Copy(from[source])
+		default:
+			b.From[i], b.Fill[i] = -1, fill[source]
+			continue
+		}
+		if b.From[i] < 0 {
+			return nil
+		}
+	}
+	if !slices.EqualFunc(after.Shape.KeyColumns(), before.Shape.KeyColumns(), func(now, former int) bool { return b.From[now] == former }) {
+		return nil
+	}
+	return b
+}
+
+const identifier = "(`(?:[^`]|``)+`|\"(?:[^\"]|\"\")+\"|[0-9A-Za-z$_\\x{80}-\\x{FFFF}]+)"
+
+var (
+	// comment matches those that do not run, and the marks around those that do. Quoted text is matched so that it is passed over.
+	comment = regexp.MustCompile("(?s)'(?:[^'\\\\]|\\\\.)*'|`[^`]*`|\"[^\"]*\"|" + `/\*M?!\d*|/\*.*?\*/|\*/|(?:--\s|#)[^\n]*`)
+	// columnRename reads the text, since the statement may be one that cannot be parsed, on a table whose shape is not known.
+	columnRename = regexp.MustCompile(`(?i)\b(?:RENAME\s+COLUMN\b|CHANGE\b(?:\s+COLUMN\b)?)\s*(?:IF\s+EXISTS\b\s*)?` + identifier + `\s*(?:TO\b\s*)?` + identifier)
+)
+
+// renamedColumns returns the old and new name of each column that a statement renames.
+func renamedColumns(statement string) (pairs [][2]string) {
+	bare := comment.ReplaceAllStringFunc(statement, func(found string) string {
+		if found[0] == '`' || found[0] == '"' {
+			return found
+		}
+		return " "
+	})
+	unquote := func(name string) string {
+		if quote := name[:1]; quote == "`" || quote == `"` {
+			return strings.ReplaceAll(name[1:len(name)-1], quote+quote, quote)
+		}
+		return name
+	}
+	for _, match := range columnRename.FindAllStringSubmatch(bare, -1) {
+		pairs = append(pairs, [2]string{unquote(match[1]), unquote(match[2])})
+	}
+	return pairs
+}
+
+// guardHidden refuses a statement after which the values of a hidden column would be published, under another name.
+func (s *Sequencer) guardHidden(c ddl.Change, statement string) error {
+	t := s.tables[s.fold(c.Table)]
+	if t == nil || !t.Captured || t.Rule != "" && t.Rule != s.Rules.Fingerprint(t.Name) { // the rule was changed since, for this statement perhaps
+		return nil
+	}
+	if c.Kind == ddl.Rename {
+		hidden := s.Rules.Hidden(t.Name)
+		for i := 0; t.Shape != nil && i < len(t.Shape.Columns); i++ {
+			hidden = append(hidden, t.Shape.Columns[i].Name)
+		}
+		for _, column := range hidden {
+			if to := s.fold(c.To); s.Matches(to) && s.Rules.Reveals(t.Name, column, to, column) {
+				return fmt.Errorf("%s was renamed to %s, where no rule hides its column %s: make the rule match the new name too, "+
+					"or leave that out of source.tables, and start again", t.Name, c.To, column)
+			}
+		}
+		return nil
+	}
+	for _, pair := range renamedColumns(statement) {
+		if s.Rules.Reveals(t.Name, pair[0], t.Name, pair[1]) {
+			return fmt.Errorf("the column %s of %s, which a rule hides, was renamed to %s: name that in the rule, and start again", pair[0], t.Name, pair[1])
+		}
+	}
+	return nil
+}

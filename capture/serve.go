@@ -1,0 +1,103 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"reflect"
+	"sync/atomic"
+
+	"github.com/millrace-cdc/millrace/capture/internal/binlog"
+	"github.com/millrace-cdc/millrace/capture/internal/sequence"
+	"github.com/millrace-cdc/millrace/capture/internal/source"
+	"github.com/millrace-cdc/millrace/pkg/config"
+	"github.com/millrace-cdc/millrace/pkg/control"
+	"github.com/millrace-cdc/millrace/pkg/daemon"
+	"github.com/millrace-cdc/millrace/pkg/service"
+	"github.com/millrace-cdc/millrace/pkg/status"
+)
+
+// process is what outlives one run of the job.
+type process struct {
+	// config is replaced by SIGHUP.
+	config   atomic.Pointer[Config]
+	reloads  chan sequence.Selection
+	throttle service.Throttle
+	gauge    sequence.Gauge
+	status   *status.Recorder
+	// checked is set once every prerequisite has been found.
+	checked bool
+	// fromSavepoint is the one to go back to, until a run has.
+	fromSavepoint string
+	// ended is the request to stop that ended the last run, if one did.
+	ended *control.Stop
+}
+
+// serve runs the job until it is stopped, is done, or meets a fault that does not pass.
+func serve(ctx context.Context, c *Config, path, fromSavepoint string) error {
+	p := &process{reloads: make(chan sequence.Selection, 1), fromSavepoint: fromSavepoint}
+	p.config.Store(c)
+	p.throttle.Set(c.Snapshot.Limits)
+	p.status = status.NewRecorder(status.Report{Service: status.Capture, Job: c.Name, Server: c.addresses()[0].Host}, p.gauge.Progress)
+	if fromSavepoint != "" { // a slip here is no failure of the job
+		if _, err := c.savepoints().Get(ctx, fromSavepoint); err != nil && !service.IsPassing(err) {
+			return err
+		}
+	}
+	defer showProgress(ctx, c.Log, p.status)()
+	slog.Info("starting", "job", c.Name, "version", service.Version, "source", c.Source.URL.String())
+	return daemon.Daemon{Kafka: c.Kafka.Kafka, Monitor: c.Monitor, Status: p.status, Founder: true, Reload: func() { p.reload(path) }}.Run(ctx, func() error {
+		err := p.runOnAnyHost(ctx)
+		if err == nil && p.ended != nil && p.ended.Savepoint != "" {
+			p.status.Enter(status.SavepointDone)
+		}
+		if service.IsPassing(err) {
+			return err
+		}
+		if errors.Is(err, control.ErrGap) && c.OnGap == control.ResyncOnGap {
+			return service.Passing(errors.Join(err, control.Request{All: true}.Send(ctx, c.Name, c.Kafka.Kafka)))
+		}
+		return control.WithRepair(err)
+	})
+}
+
+// runOnAnyHost uses the first server that can be reached and can continue from the job's position.
+// While one cannot be reached, it may be the one to wait for, so the others' gaps do not count.
+func (p *process) runOnAnyHost(ctx context.Context) error {
+	var failures error
+	for _, address := range p.config.Load().addresses() {
+		err := p.run(ctx, address)
+		if !errors.Is(err, source.ErrUnreachable) && !errors.Is(err, binlog.ErrGap) {
+			return err
+		}
+		failures = errors.Join(failures, err)
+	}
+	return failures
+}
+
+// reload takes the table list and the throttles from the file. If that is faulty, the job goes on as it was.
+func (p *process) reload(path string) {
+	read, next := defaultConfig(), *p.config.Load()
+	err := config.Load(path, &read)
+	// A table that is added along with its rule must not be published without it.
+	if err == nil && !reflect.DeepEqual(read.Rules, next.Rules) {
+		err = errors.New("rules have changed, which takes a restart")
+	}
+	if err != nil {
+		slog.Error("the configuration is not reloaded", "cause", err.Error())
+		p.status.Event(status.ErrorEvent, "", "the configuration is not reloaded; the log has the details")
+		return
+	}
+	if next.Source.Tables, next.Snapshot.Limits = read.Source.Tables, read.Snapshot.Limits; !reflect.DeepEqual(next, read) {
+		slog.Warn("only source.tables and the snapshot's throttles are reloaded; the other changes take a restart")
+	}
+	p.config.Store(&next)
+	p.throttle.Set(next.Snapshot.Limits)
+	select {
+	case <-p.reloads:
+	default:
+	}
+	p.reloads <- next.selection()
+	slog.Info("reloaded", "tables", fmt.Sprint(next.Source.Tables), "rows_per_second", next.Snapshot.RowsPerSecond, "bytes_per_second", next.Snapshot.BytesPerSecond)
+}

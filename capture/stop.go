@@ -1,0 +1,106 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/millrace-cdc/millrace/capture/internal/binlog"
+	"github.com/millrace-cdc/millrace/pkg/control"
+	"github.com/millrace-cdc/millrace/pkg/service"
+	"github.com/millrace-cdc/millrace/pkg/status"
+)
+
+func stopCommand(c *Config, configured configurer) *cobra.Command {
+	command := &cobra.Command{
+		Use:   "stop",
+		Short: "Stop the job, wherever it runs, and wait for that",
+		Long: `Stop ends the job, standbys included, between two source transactions. Capture exits with 0.
+For a cut-over, stop the writes, run "capture stop --at latest", and then "apply --until-caught-up".`,
+		Args: cobra.NoArgs,
+	}
+	var at binlog.Until
+	command.Flags().TextVar(&at, "at", at, "publish up to this `PLACE` first: latest (the end of the binlog now, and all snapshots), a GTID set, FILE:OFFSET or a time")
+	name := command.Flags().String("savepoint", "", "take a savepoint with this `NAME` there")
+	command.RunE = configured(func(*cobra.Command, []string) error { return stop(command, c, at, *name) })
+	return command
+}
+
+func stop(command *cobra.Command, c *Config, at binlog.Until, savepoint string) error {
+	ctx := command.Context()
+	if savepoint != "" {
+		if err := c.savepoints().CheckFree(ctx, savepoint); err != nil {
+			return err
+		}
+	}
+	pipeline, err := status.Read(ctx, c.Kafka.Kafka, c.Name)
+	if err != nil {
+		return err
+	}
+	active := pipeline.Capture()
+	if active == nil || active.State.Ended() {
+		if !at.IsZero() {
+			return errors.New("capture is not running, so it cannot get to that place: start it, or set source.stop and start it")
+		}
+		if fmt.Fprintf(command.OutOrStdout(), "The job %s is not running.\n", c.Name); savepoint == "" {
+			return nil
+		}
+		return takeSavepoint(command, c, savepoint)
+	}
+	request := &control.Stop{}
+	if !at.IsZero() {
+		server, conn, err := c.openSource(ctx)
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		if request, err = stopAt(at, server, conn); err != nil {
+			return err
+		}
+		fmt.Fprintf(command.OutOrStdout(), "Waiting for the job to reach %s. Ctrl-C ends the wait; the job stops there all the same.\n", request.At)
+	}
+	request.Run, request.Savepoint = active.Run, savepoint
+	if err := (control.Request{Stop: request}).Send(ctx, c.Name, c.Kafka.Kafka); err != nil {
+		return err
+	}
+	last, err := awaitEnd(ctx, c, active)
+	if err != nil {
+		return err
+	}
+	if fmt.Fprintf(command.OutOrStdout(), "The job %s has stopped at %s.\n", c.Name, last.Position); savepoint != "" {
+		if _, err := c.savepoints().Get(ctx, savepoint); err != nil {
+			return fmt.Errorf("capture ended before it took the savepoint: run `capture savepoint %s`", savepoint)
+		}
+		fmt.Fprintf(command.OutOrStdout(), "The savepoint %s is there.\n", savepoint)
+	}
+	return nil
+}
+
+// awaitEnd returns the last report of a job, once none of its captures runs.
+func awaitEnd(ctx context.Context, c *Config, last *status.Report) (*status.Report, error) {
+	watcher := status.NewRecorder(status.Report{Job: c.Name}, func() status.Progress { return status.Progress{} })
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go watcher.Follow(ctx, c.Kafka.Kafka)
+	for cause := ""; service.Sleep(ctx, 50*time.Millisecond); {
+		reports := watcher.Pipeline().Captures()
+		i := slices.IndexFunc(reports, func(r *status.Report) bool { return r.Run == last.Run })
+		if i < 0 || reports[i].Time.Before(last.Time) { // the topic is not read to its end yet
+			continue
+		}
+		if last = reports[i]; last.State == status.Failed {
+			return nil, errors.New("capture failed before it stopped as asked: " + last.Cause)
+		} else if reports[0].State.Ended() {
+			return last, nil
+		} else if last.Cause != cause && last.Cause != "" {
+			cause = last.Cause
+			slog.Warn("capture cannot stop as asked while it is retrying; SIGTERM ends it at once", "cause", cause)
+		}
+	}
+	return nil, ctx.Err()
+}
