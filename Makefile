@@ -34,12 +34,14 @@ test-ptosc:
 	go test -count=1 -timeout $(TEST_TIMEOUT) -tags ptosc -run '^TestOnlineSchemaChange$$' ./integration $(ARGS)
 
 # The cases on other servers, each as MySQL/PostgreSQL[/pgbouncer]. One of them: make test-matrix MATRIX=9.6/18
-MATRIX ?= 8.0.33/15 9.6/18 8.4/16/pgbouncer
+# MariaDB has GTIDs of its own, so it also runs the tests of positions.
+MATRIX ?= 8.0.33/15 9.6/18 8.4/16/pgbouncer mariadb/17
 test-matrix:
 	@failed=; for servers in $(MATRIX); do \
 		echo "== $$servers"; set -- $$(echo "$$servers" | tr / ' '); \
+		tags=; tests=Cases; [ $$1 != mariadb ] || { tags=mariadb; tests='Cases|Startup.*|Failover.*|MariaDB.*'; }; \
 		MILLRACE_MYSQL_VERSION=$$1 MILLRACE_POSTGRES_VERSION=$$2 MILLRACE_PGBOUNCER=$$3 BROKER=$(or $(BROKER),embedded) \
-			go test -count=1 -timeout $(TEST_TIMEOUT) -run '^TestCases$$' ./integration $(ARGS) || failed="$$failed $$servers"; \
+			go test -count=1 -timeout $(TEST_TIMEOUT) -tags "$$tags" -run "^Test($$tests)\$$" ./integration $(ARGS) || failed="$$failed $$servers"; \
 	done; [ -z "$$failed" ] || { echo "Failed on:$$failed" >&2; exit 1; }
 
 # Random faults under a seeded workload. An odd seed runs MySQL with GTIDs.

@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -13,7 +14,9 @@ import (
 
 // sqlCase is a file of testdata/cases.
 type sqlCase struct {
-	needs         version // the oldest MySQL that can run it
+	product       string   // "mysql" or "mariadb" if only that one can run it
+	needs         version  // the oldest MySQL that can run it
+	streams       []string // tables that may not be resynced
 	before, after []string
 	expectations  []expectation
 }
@@ -33,7 +36,7 @@ func (s *source) version(t *testing.T) version {
 	conn, err := s.Connect("")
 	must(t, err)
 	defer conn.Close()
-	v, err := parseVersion(conn.GetServerVersion())
+	v, err := parseVersion(strings.TrimPrefix(conn.GetServerVersion(), "5.5.5-")) // MariaDB's disguise for old clients
 	must(t, err)
 	return v
 }
@@ -55,9 +58,13 @@ func TestCases(t *testing.T) {
 		name := strings.TrimSuffix(filepath.Base(path), ".sql")
 		text, err := os.ReadFile(path)
 		must(t, err)
-		c, err := parseCase(string(text))
+		c, err := parseCase(string(text), product())
 		if err != nil {
 			t.Fatalf("%s: %v", path, err)
+		}
+		if c.product != "" && c.product != product() {
+			t.Logf("%s is for %s", name, c.product)
+			continue
 		}
 		if slices.Compare(server[:], c.needs[:]) < 0 {
 			t.Logf("%s is for MySQL %d.%d and later", name, c.needs[0], c.needs[1])
@@ -98,6 +105,7 @@ func (c sqlCase) run(j *job, format string) {
 	// What apply still held may not undo it.
 	j.stopAll()
 	must(j.t, errors.Join(c.check(j), j.checkEqual()))
+	capture.mustNotResync(c.streams...)
 }
 
 func (c sqlCase) check(j *job) error {
@@ -108,15 +116,28 @@ func (c sqlCase) check(j *job) error {
 	return errors.Join(faults...)
 }
 
-func parseCase(text string) (sqlCase, error) {
+var productLine = regexp.MustCompile(`^-- @(mysql|mariadb) (.*)`)
+
+// parseCase reads a case as the product runs it.
+func parseCase(text, product string) (sqlCase, error) {
 	const needsMySQL = "-- @needs mysql "
 	var c sqlCase
 	var section string
 	for i, line := range strings.Split(text, "\n") {
+		if only := productLine.FindStringSubmatch(line); only != nil {
+			if line = only[2]; only[1] != product {
+				continue
+			}
+		}
 		switch {
+		case section == "" && (line == "-- @needs mysql" || line == "-- @needs mariadb"):
+			c.product = strings.TrimPrefix(line, "-- @needs ")
+		case section == "" && strings.HasPrefix(line, "-- @streams "):
+			c.streams = strings.Fields(line)[2:]
 		case line == "-- @before", line == "-- @after", line == "-- @expect":
 			section = strings.TrimPrefix(line, "-- @")
 		case section == "" && strings.HasPrefix(line, needsMySQL):
+			c.product = "mysql"
 			var err error
 			if c.needs, err = parseVersion(strings.TrimPrefix(line, needsMySQL)); err != nil {
 				return c, fmt.Errorf("line %d: %w", i+1, err)

@@ -23,7 +23,11 @@ func startReplicaSet(t *testing.T, gtids bool) replicaSet {
 	var g errgroup.Group
 	for i, s := range []*source{r.primary, r.replica} {
 		g.Go(func() (err error) {
-			s.MySQL, err = stack.StartMySQL(t.Context(), stack.MySQLOptions{Flags: append(gtidFlags(gtids), fmt.Sprint("--server-id=", i+1))})
+			flags := append(gtidFlags(gtids), fmt.Sprint("--server-id=", i+1))
+			if stack.IsMariaDB() && !gtids { // it always has them, but this keeps the primary's out of the replica's binlog
+				flags = append(flags, "--skip-log-slave-updates")
+			}
+			s.MySQL, err = stack.StartMySQL(t.Context(), stack.MySQLOptions{Flags: flags})
 			return stopLater(t, s.MySQL, err)
 		})
 	}
@@ -31,7 +35,10 @@ func startReplicaSet(t *testing.T, gtids bool) replicaSet {
 	r.replica.SourcePassword = r.primary.SourcePassword
 	follow := fmt.Sprintf(`CHANGE REPLICATION SOURCE TO SOURCE_HOST = '127.0.0.1', SOURCE_PORT = %d, SOURCE_USER = '%s',
 		SOURCE_PASSWORD = '%s', GET_SOURCE_PUBLIC_KEY = 1`, r.primary.Port, stack.SourceUser, r.primary.SourcePassword)
-	if gtids {
+	if stack.IsMariaDB() {
+		follow = fmt.Sprintf(`CHANGE MASTER TO MASTER_HOST = '127.0.0.1', MASTER_PORT = %d, MASTER_USER = '%s',
+			MASTER_PASSWORD = '%s', MASTER_USE_GTID = slave_pos`, r.primary.Port, stack.SourceUser, r.primary.SourcePassword)
+	} else if gtids {
 		follow += ", SOURCE_AUTO_POSITION = 1"
 	}
 	// With a file more, no position of the primary's means the same on the replica.
@@ -51,12 +58,12 @@ func (r replicaSet) onReplica(t *testing.T, statements ...string) {
 // awaitReplica waits until the replica has all that the primary has.
 func (r replicaSet) awaitReplica(j *job) {
 	j.t.Helper()
-	end := j.sourceRows("SHOW BINARY LOG STATUS")[0]
+	end := j.binlogEnd()
 	conn, err := r.replica.Connect("")
 	must(j.t, err)
 	defer conn.Close()
 	j.await("the replica", func() error {
-		result, err := conn.Execute(fmt.Sprintf("SELECT COALESCE(SOURCE_POS_WAIT('%s', %s, 1), -1)", end[0], end[1]))
+		result, err := conn.Execute(fmt.Sprintf("SELECT COALESCE(%s('%s', %s, 1), -1)", dialect("SOURCE_POS_WAIT", "MASTER_POS_WAIT"), end[0], end[1]))
 		must(j.t, err)
 		events, err := result.GetInt(0, 0)
 		must(j.t, err)
@@ -69,6 +76,14 @@ func (j *job) moveTo(s *source) {
 	j.t.Helper()
 	j.source = s
 	j.src = j.connect(j.name)
+}
+
+// inAnotherDomain gives a position on MariaDB a second GTID.
+func (j *job) inAnotherDomain(statements ...string) {
+	j.t.Helper()
+	j.exec("/*M! SET gtid_domain_id = 7 */")
+	j.exec(statements...)
+	j.exec("/*M! SET gtid_domain_id = DEFAULT */")
 }
 
 // inTurn lets one load go on where the last one stopped.
@@ -112,6 +127,7 @@ func newFailoverJob(t *testing.T, r replicaSet, otherHost string) failoverJob {
 	}
 	j.running = j.start("capture", "--config", configFile(t, config))
 	j.startApply()
+	j.inAnotherDomain("UPDATE items SET name = 'elsewhere' WHERE id = 20")
 	j.commit(20, j.writes)
 	j.settle()
 	return j
@@ -149,7 +165,7 @@ func TestFailoverByGTID(t *testing.T) {
 		// Capture can get these only from the replica.
 		for _, j := range jobs {
 			j.commit(20, j.writes)
-			j.exec("ALTER TABLE items ADD COLUMN size INT DEFAULT 7", "DELETE FROM items WHERE id < 5")
+			j.inAnotherDomain("ALTER TABLE items ADD COLUMN size INT DEFAULT 7", "DELETE FROM items WHERE id < 5")
 		}
 		r.awaitReplica(fromList.job)
 		r.primary.Kill()

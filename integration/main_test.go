@@ -42,6 +42,17 @@ const (
 	poolerVariable = "MILLRACE_PGBOUNCER"
 )
 
+// product names the kind of server that the sources are.
+func product() string { return dialect("mysql", "mariadb") }
+
+// dialect picks the SQL for the sources' product.
+func dialect(mySQL, mariaDB string) string {
+	if stack.IsMariaDB() {
+		return mariaDB
+	}
+	return mySQL
+}
+
 func TestMain(m *testing.M) {
 	if err := runWithServers(m); err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -85,7 +96,7 @@ func buildAndStart(ctx context.Context) error {
 	})
 	g.Go(func() (err error) {
 		plain.MySQL, err = stack.StartMySQL(ctx, stack.MySQLOptions{Flags: []string{
-			"--binlog-row-metadata=MINIMAL", "--innodb-buffer-pool-size=512M",
+			dialect("--binlog-row-metadata=MINIMAL", "--binlog-row-metadata=NO_LOG"), "--innodb-buffer-pool-size=512M",
 			"--gtid-mode=OFF", "--enforce-gtid-consistency=OFF", // MySQL 9.6 has them on by default
 		}})
 		return err
@@ -93,6 +104,7 @@ func buildAndStart(ctx context.Context) error {
 	g.Go(func() (err error) {
 		gtid.MySQL, err = stack.StartMySQL(ctx, stack.MySQLOptions{Flags: []string{
 			"--binlog-row-metadata=FULL", "--gtid-mode=ON", "--enforce-gtid-consistency=ON", "--default-time-zone=+00:00",
+			"--loose-log-bin-compress", "--loose-log-bin-compress-min-len=10", "--loose-binlog-alter-two-phase", // MariaDB's
 		}})
 		return err
 	})

@@ -1,7 +1,7 @@
 package integration
 
 import (
-	"fmt"
+	"strings"
 	"testing"
 	"time"
 )
@@ -55,7 +55,7 @@ func TestStartupEarliest(t *testing.T) {
 			j.createItems("items", 1)
 			j.exec("FLUSH BINARY LOGS")
 			j.await("the old binlog files to go", func() error {
-				j.exec("PURGE BINARY LOGS TO '" + j.binlogStatus().file + "'")
+				j.exec("PURGE BINARY LOGS TO '" + j.binlogEnd()[0] + "'")
 				return unless(len(j.sourceRows("SHOW BINARY LOGS")) == 1, "some are still in use")
 			})
 			mode.run(j)
@@ -87,12 +87,16 @@ func (mode startupMode) run(j *job) {
 }
 
 func (j *job) gtidSet() string {
-	return j.sourceRows("SELECT @@gtid_executed")[0][0]
+	return j.sourceRows(dialect("SELECT @@gtid_executed", "SELECT @@gtid_binlog_pos"))[0][0]
 }
 
 func (j *job) filePosition() string {
-	status := j.binlogStatus()
-	return fmt.Sprintf("%s:%d", status.file, status.offset)
+	return strings.Join(j.binlogEnd(), ":")
+}
+
+// binlogEnd returns a file and an offset.
+func (j *job) binlogEnd() []string {
+	return j.sourceRows(dialect("SHOW BINARY LOG STATUS", "SHOW MASTER STATUS"))[0][:2]
 }
 
 // nextSecond returns the start of the source's next second once it has come: an event's time has no fraction.

@@ -43,7 +43,7 @@ type MySQL struct {
 	*server
 	Addr           string
 	Port           int
-	BinDir         string // holds mysqld and the mysql client
+	BinDir         string // holds mysqld and, except for MariaDB, the mysql client
 	SourcePassword string // of [SourceUser]
 }
 
@@ -53,7 +53,11 @@ func StartMySQL(ctx context.Context, opts MySQLOptions) (*MySQL, error) {
 	if err != nil {
 		return nil, err
 	}
-	bin, err := mysqlProgram.binDir(ctx, as)
+	binDir := mysqlProgram.binDir
+	if IsMariaDB() {
+		binDir, opts.Flags = mariaDBBinDir, withoutGTIDFlags(opts.Flags)
+	}
+	bin, err := binDir(ctx, as)
 	if err != nil {
 		return nil, err
 	}
@@ -79,21 +83,25 @@ func (m *MySQL) start(ctx context.Context, opts MySQLOptions) (err error) {
 			"--ssl-ca=" + m.path(authorityFile), "--ssl-cert=" + m.path(certificateFile), "--ssl-key=" + m.path(keyFile),
 		}, flags...)
 	}
-	mysqld := filepath.Join(m.BinDir, "mysqld")
 	common := []string{
 		"--no-defaults",
 		"--datadir=" + m.path("data"),
 		"--tmpdir=" + m.dir.Path,
 		"--character-set-server=utf8mb4", // MySQL's own default; conda-forge's build has utf8mb3
 	}
-	if err := m.prepare(ctx, mysqld, slices.Concat(common, []string{"--initialize-insecure"}, initFlags(flags))...); err != nil {
+	initialize := m.initMySQL
+	if IsMariaDB() {
+		initialize = m.initMariaDB
+	}
+	command, err := initialize(ctx, common, flags)
+	if err != nil {
 		return err
 	}
 	if m.Port, err = freePort(); err != nil {
 		return err
 	}
 	m.Addr = address(m.Port)
-	m.argv = slices.Concat([]string{mysqld}, common, []string{
+	m.argv = slices.Concat(command, []string{
 		"--bind-address=" + loopback,
 		"--port=" + strconv.Itoa(m.Port),
 		"--socket=" + m.path("mysql.sock"),
@@ -110,6 +118,12 @@ func (m *MySQL) start(ctx context.Context, opts MySQLOptions) (err error) {
 		return err
 	}
 	return m.createSourceUser(ctx, require)
+}
+
+// initMySQL makes the data folder, and returns the command that serves it.
+func (m *MySQL) initMySQL(ctx context.Context, common, flags []string) ([]string, error) {
+	mysqld := filepath.Join(m.BinDir, "mysqld")
+	return append([]string{mysqld}, common...), m.prepare(ctx, mysqld, slices.Concat(common, []string{"--initialize-insecure"}, initFlags(flags))...)
 }
 
 // initFlags picks the settings that are fixed when the data folder is made.

@@ -26,7 +26,7 @@ func (c Change) Alter(before *schema.Table) (Altered, error) {
 	if a == nil {
 		return Altered{}, errors.New("the statement may have changed rows")
 	}
-	p := plan{alteration: a, before: before, after: before.Clone(), strict: a.session.strict(before)}
+	p := plan{alteration: a.effective(before), before: before, after: before.Clone(), strict: a.session.strict(before)}
 	for _, step := range []func() error{p.options, p.keepColumns, p.placeColumns, p.convertColumns, p.checkColumns} {
 		if err := step(); err != nil {
 			return Altered{}, err

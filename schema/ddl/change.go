@@ -1,9 +1,7 @@
 package ddl
 
 import (
-	"reflect"
 	"strconv"
-	"strings"
 
 	"github.com/millrace-cdc/millrace/schema"
 )
@@ -11,9 +9,9 @@ import (
 // Session holds the settings that a statement ran under.
 type Session struct {
 	DB                           string
-	SQLMode                      uint64 // MySQL's bit mask
+	SQLMode                      uint64 // the server's bit mask, and ModeMariaDB
 	ExplicitDefaultsForTimestamp bool
-	DefaultUTF8MB4Collation      string // "" means utf8mb4_0900_ai_ci
+	DefaultUTF8MB4Collation      string // "" means the server's stock one
 }
 
 // Bits of Session.SQLMode.
@@ -75,26 +73,7 @@ type Change struct {
 // Parse returns the effects of a statement on base tables, in execution order.
 // The statement must be in UTF-8.
 func Parse(sql string, s Session) []Change {
-	changes := readStatement(newLexer(sql, s, false))
-	if !strings.Contains(sql, mariaDBComment) {
-		return changes
-	}
-	// MariaDB runs what is inside such a comment and MySQL does not. Where
-	// that matters, the statement alone cannot tell what happened.
-	other := readStatement(newLexer(sql, s, true))
-	if reflect.DeepEqual(changes, other) {
-		return changes
-	}
-	var doubts changeSet
-	for _, c := range append(changes, other...) {
-		if c.Kind == Write || c.Kind == DropDatabase {
-			doubts.add(c)
-			continue
-		}
-		doubts.rewrite(c.Table)
-		doubts.rewrite(c.To)
-	}
-	return doubts.list
+	return readStatement(newLexer(sql, s))
 }
 
 // changeSet lists changes without repeats.

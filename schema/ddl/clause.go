@@ -5,9 +5,10 @@ package ddl
 type alteration struct {
 	session Session
 
-	columns        []columnClause // in the statement's order
-	droppedColumns []string
-	touchedColumns []string // those whose default or visibility changes
+	columns          []columnClause // in the statement's order
+	droppedColumns   []string
+	droppedIfPresent []string
+	touchedColumns   []string // those whose default or visibility changes
 
 	droppedIndexes     []string
 	droppedForeignKeys []string
@@ -26,9 +27,10 @@ type renaming struct{ from, to string }
 // columnClause adds a column if from is empty, and only renames one if definition is nil.
 type columnClause struct {
 	renaming
-	definition *definition
-	first      bool
-	after      string
+	definition  *definition
+	first       bool
+	after       string
+	conditional bool // it has IF EXISTS or IF NOT EXISTS
 }
 
 // harmlessClauses keep every row, and change nothing that schema.Table holds.
@@ -66,12 +68,14 @@ func (a *alteration) readClause(l *lexer) bool {
 	case l.take("DROP"):
 		return a.readDrop(l)
 	case l.take("MODIFY COLUMN", "MODIFY"):
+		conditional := l.take("IF EXISTS")
 		name, ok := l.name()
-		return ok && a.readColumn(l, renaming{name, name})
+		return ok && a.readColumn(l, renaming{name, name}, conditional)
 	case l.take("CHANGE COLUMN", "CHANGE"):
+		conditional := l.take("IF EXISTS")
 		from, _ := l.name()
 		to, ok := l.name()
-		return ok && a.readColumn(l, renaming{from, to})
+		return ok && a.readColumn(l, renaming{from, to}, conditional)
 	case l.take("RENAME COLUMN"):
 		names, ok := readRenaming(l)
 		a.columns = append(a.columns, columnClause{renaming: names})
@@ -141,10 +145,13 @@ func (a *alteration) readDrop(l *lexer) bool {
 		lists = append(lists, &a.droppedForeignKeys)
 	case l.take("CONSTRAINT"):
 		lists = append(lists, &a.droppedIndexes, &a.droppedForeignKeys)
+	case l.take("COLUMN IF EXISTS", "IF EXISTS"):
+		lists = append(lists, &a.droppedIfPresent)
 	default:
 		l.take("COLUMN")
 		lists = append(lists, &a.droppedColumns)
 	}
+	l.take("IF EXISTS")
 	name, ok := l.name()
 	for _, list := range lists {
 		*list = append(*list, name)
@@ -184,8 +191,9 @@ func (a *alteration) readElement(l *lexer) bool {
 		a.readReference(l)
 		return l.done()
 	default:
+		conditional := l.take("IF NOT EXISTS")
 		name, ok := l.name()
-		return ok && a.readColumn(l, renaming{to: name})
+		return ok && a.readColumn(l, renaming{to: name}, conditional)
 	}
 	return true
 }
@@ -204,8 +212,8 @@ func (a *alteration) readReference(l *lexer) {
 	}
 }
 
-func (a *alteration) readColumn(l *lexer, names renaming) bool {
-	clause := columnClause{renaming: names, definition: a.readDefinition(l)}
+func (a *alteration) readColumn(l *lexer, names renaming, conditional bool) bool {
+	clause := columnClause{renaming: names, conditional: conditional, definition: a.readDefinition(l)}
 	if clause.first = l.take("FIRST"); l.take("AFTER") {
 		clause.after, _ = l.name()
 	}

@@ -32,7 +32,12 @@ type definition struct {
 func (a *alteration) readDefinition(l *lexer) *definition {
 	var d definition
 	var sql strings.Builder
-	switch {
+	switch mariaDB := a.session.has(ModeMariaDB); {
+	case mariaDB && a.session.has(modesOfOtherProducts):
+		return nil
+	case mariaDB && l.take("JSON"):
+		d.encoding = encodingOf("utf8mb4_bin")
+		sql.WriteString("LONGTEXT")
 	case l.take("POINT"):
 		d.spatial = schema.Point
 		sql.WriteString("JSON")

@@ -1,4 +1,4 @@
-// Package ddl reads the statements in MySQL's binlog. It does no I/O.
+// Package ddl reads the statements in the binlog of MySQL or MariaDB. It does no I/O.
 //
 // Parse says which tables a statement touches, and never misses one.
 // Change.Alter says what a table looks like after an ALTER, but only where

@@ -65,6 +65,8 @@ func (e encoding) complete(table encoding, s Session) (full encoding, ok bool) {
 		full = encodingOf(binaryCharset)
 	case e.charset == "utf8mb4" && s.DefaultUTF8MB4Collation != "":
 		full = encodingOf(s.DefaultUTF8MB4Collation)
+	case e.charset == "utf8mb4" && s.has(ModeMariaDB):
+		full = encodingOf("utf8mb4_general_ci")
 	default:
 		full = encodingOf(e.charset + "_" + cmp.Or(charsets[e.charset].collation, "general_ci"))
 	}

@@ -33,11 +33,10 @@ type lexer struct {
 	src       string
 	pos       int  // just past the token
 	versioned bool // inside /*! */
-	mariaDB   bool // read /*M! */ as code
 }
 
-func newLexer(sql string, s Session, mariaDB bool) lexer {
-	l := lexer{src: sql, session: s, mariaDB: mariaDB}
+func newLexer(sql string, s Session) lexer {
+	l := lexer{src: sql, session: s}
 	l.next()
 	return l
 }
@@ -80,9 +79,9 @@ func (l *lexer) skipBlanks() {
 			l.pos++
 		case rest[0] == '#', strings.HasPrefix(rest, "--") && (len(rest) == 2 || rest[2] <= ' ' || rest[2] == 0x7f):
 			l.skipPast("\n")
-		case strings.HasPrefix(rest, "/*!"), l.mariaDB && strings.HasPrefix(rest, mariaDBComment):
+		case strings.HasPrefix(rest, "/*!"), l.session.has(ModeMariaDB) && strings.HasPrefix(rest, mariaDBComment):
 			l.skipPast("!")
-			l.pos += versionLength(l.src[l.pos:])
+			l.pos += l.versionLength()
 			l.versioned = true
 		case strings.HasPrefix(rest, "/*"):
 			l.pos += 2
@@ -101,16 +100,16 @@ func (l *lexer) skipPast(end string) {
 	l.pos = len(l.src) - len(rest)
 }
 
-// versionLength measures the version that opens a comment: five digits, or six before a space.
-func versionLength(s string) int {
-	n := 0
+// versionLength measures the version that opens a comment: five digits, or six, which in MySQL need a space after them.
+func (l *lexer) versionLength() int {
+	s, n := l.src[l.pos:], 0
 	for n < min(len(s), 6) && isDigit(s[n]) {
 		n++
 	}
 	switch {
 	case n < 5:
 		return 0
-	case n == 6 && len(s) > 6 && s[6] <= ' ':
+	case n == 6 && (l.session.has(ModeMariaDB) || len(s) > 6 && s[6] <= ' '):
 		return 6
 	}
 	return 5

@@ -88,7 +88,7 @@ var statements = []struct{ sql, want string }{
 
 	{"SHRED e.t, 'text', t", "rewrite d.SHRED; rewrite d.e; rewrite e.t; rewrite d.t"},
 	{"ALTER IGNORE TABLE t", "rewrite d.ALTER; rewrite d.IGNORE; rewrite d.TABLE; rewrite d.t"},
-	{"ALTER TABLE t FORCE /*M!100100 , RENAME u */", "rewrite d.t; rewrite d.u"},
+	{"ALTER TABLE t FORCE /*M!100100 , RENAME u */", "alter d.t"},
 	{"ALTER TABLE t COMMENT '/*M! x */'", "alter d.t"},
 }
 

@@ -12,7 +12,7 @@ import (
 var otherObjects = []string{
 	"ALGORITHM", "DEFINER", "SQL SECURITY",
 	"AGGREGATE", "EVENT", "FUNCTION", "INSTANCE", "LIBRARY", "LOGFILE", "PACKAGE", "PROCEDURE",
-	"RESOURCE", "ROLE", "SERVER", "SPATIAL REFERENCE", "TABLESPACE", "TEMPORARY", "TRIGGER",
+	"RESOURCE", "ROLE", "SEQUENCE", "SERVER", "SPATIAL REFERENCE", "TABLESPACE", "TEMPORARY", "TRIGGER",
 	"UNDO", "USER", "VIEW",
 }
 
@@ -39,6 +39,8 @@ func readKnown(l *lexer) (changes []Change, ok bool) {
 		return nil, true
 	case l.is("INSERT", "UPDATE", "DELETE", "REPLACE", "LOAD", "SELECT", "DO", "WITH", "CALL", "("):
 		return []Change{{Kind: Write}}, true
+	case l.take("SET STATEMENT"):
+		return readWithSettings(l)
 	case l.take("CREATE"):
 		return readCreate(l)
 	case l.take("DROP"):
@@ -48,6 +50,7 @@ func readKnown(l *lexer) (changes []Change, ok bool) {
 	case l.take("ALTER"):
 		return nil, l.at(otherObjects...) || l.is("DATABASE", "SCHEMA")
 	case l.take("RENAME TABLE", "RENAME TABLES"):
+		l.take("IF EXISTS")
 		return readRename(l)
 	case l.take("RENAME"):
 		return nil, l.is("USER")
@@ -87,6 +90,7 @@ func readTables(l *lexer, kind Kind) (changes []Change, ok bool) {
 		}
 		changes = append(changes, Change{Kind: kind, Table: table})
 	}
+	l.skipWait()
 	for l.is("RESTRICT", "CASCADE", "QUICK", "EXTENDED", "USE_FRM") {
 		l.next()
 	}
@@ -96,7 +100,7 @@ func readTables(l *lexer, kind Kind) (changes []Change, ok bool) {
 func readRename(l *lexer) (changes []Change, ok bool) {
 	for more := true; more; more = l.take(",") {
 		from, ok := l.table()
-		if !ok || !l.take("TO") {
+		if l.skipWait(); !ok || !l.take("TO") {
 			return nil, false
 		}
 		to, ok := l.table()
@@ -142,6 +146,9 @@ func readCreate(l *lexer) (changes []Change, ok bool) {
 			return readDropDatabase(l)
 		}
 		return nil, true
+	case replace && l.take("SEQUENCE"): // it replaces a table too
+		table, ok := l.table()
+		return []Change{{Kind: Drop, Table: table}}, ok
 	case replace: // replacing an index may drop the key
 	case l.take("UNIQUE INDEX"):
 		return readIndexTable(l, &alteration{addsUnique: true})
@@ -196,6 +203,7 @@ func readAlter(l *lexer) (changes []Change, ok bool) {
 	if !ok {
 		return nil, false
 	}
+	l.skipWait()
 	var others changeSet
 	a := &alteration{session: l.session}
 	to, altered, understood := table, false, true
@@ -213,9 +221,6 @@ func readAlter(l *lexer) (changes []Change, ok bool) {
 				return nil, false
 			}
 			continue
-		}
-		if clause.at("WAIT", "NOWAIT") {
-			return nil, false // MariaDB's prefix could hide a RENAME
 		}
 		altered = true
 		others.rewrite(otherTable(clause))

@@ -102,7 +102,12 @@ func ParseRows(e *Event) (Rows, error) {
 func PreparedXID(body []byte) (xid string, onePhase bool, err error) {
 	in := reader{rest: body}
 	onePhase = in.number(1) != 0
-	format, global, branch := int32(in.number(4)), int(in.number(4)), int(in.number(4))
-	xid = fmt.Sprintf("X'%x',X'%x',%d", in.take(global), in.take(branch), format)
+	xid = in.xid(4)
 	return xid, onePhase, in.err()
+}
+
+// xid reads the name of an XA transaction, whose two lengths have so many bytes each.
+func (r *reader) xid(lengthSize int) string {
+	format, global, branch := int32(r.number(4)), int(r.number(lengthSize)), int(r.number(lengthSize))
+	return fmt.Sprintf("X'%x',X'%x',%d", r.take(global), r.take(branch), format)
 }

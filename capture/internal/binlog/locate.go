@@ -60,12 +60,29 @@ func (s *Startup) UnmarshalText(raw []byte) (err error) {
 		s.Mode, s.gtids = AfterGTIDs, set.String()
 		return nil
 	}
+	if last, err := parseDomains(text); err == nil && len(last) > 0 {
+		s.Mode, s.gtids = AfterGTIDs, last.String()
+		return nil
+	}
 	return fmt.Errorf("is %q: choose initial, snapshot_only, latest, earliest, a GTID set, "+
 		"a position such as binlog.000003:1234, or a time such as 2027-01-31T08:00:00Z", text)
 }
 
 // Snapshots reports whether the job begins with the rows that its tables hold.
 func (s Startup) Snapshots() bool { return s.Mode == Initial || s.Mode == SnapshotOnly }
+
+// checkGTIDs refuses GTIDs that the server cannot have. what names the setting.
+func (s Startup) checkGTIDs(server *source.Server, what string) error {
+	switch {
+	case ownGTIDs(server, s.gtids):
+		return nil
+	case server.MariaDB:
+		return config.Errorf("%s is a GTID set of MySQL, but the source is MariaDB: use its @@gtid_binlog_pos, such as 0-1-100", what)
+	case server.GTIDs:
+		return config.Errorf("%s is a GTID position of MariaDB, but the source is MySQL: use its @@gtid_executed", what)
+	}
+	return config.Errorf("%s is a GTID set, but MySQL has gtid_mode off: use a file position or a time", what)
+}
 
 // Locate turns a Startup into a position.
 func (c Client) Locate(ctx context.Context, conn *mysqlconn.Conn, s Startup) (source.Position, error) {
@@ -80,10 +97,7 @@ func (c Client) Locate(ctx context.Context, conn *mysqlconn.Conn, s Startup) (so
 	case Earliest:
 		return startOf(names[0]), nil
 	case AfterGTIDs:
-		if !c.Server.GTIDs {
-			return source.Position{}, config.Errorf("source.startup is a GTID set, but MySQL has gtid_mode off: use a file position or a time")
-		}
-		return source.Position{GTIDs: &s.gtids}, nil
+		return source.Position{GTIDs: &s.gtids}, s.checkGTIDs(c.Server, "source.startup")
 	case AtOffset:
 		if i := slices.Index(names, s.file); i < 0 || s.offset > sizes[i] {
 			return source.Position{}, config.Errorf("source.startup is %s:%d, which SHOW BINARY LOGS does not have: choose a place from %s to %s:%d",
@@ -114,7 +128,13 @@ func (c Client) Locate(ctx context.Context, conn *mysqlconn.Conn, s Startup) (so
 
 // head returns the end of the binlog. With GTIDs, its offset and its set agree only if nothing committed meanwhile.
 func (c Client) head(conn *mysqlconn.Conn) (source.Position, error) {
-	low, err := c.Server.LowMark(conn)
+	var low source.LowMark
+	var err error
+	if c.Server.MariaDB { // its GTIDs count from when they are logged, so there is nothing to wait for
+		low.Head, err = c.Server.Head(conn)
+	} else {
+		low, err = c.Server.LowMark(conn)
+	}
 	if err != nil {
 		return source.Position{}, err
 	}

@@ -46,8 +46,8 @@ func (c Client) Open(ctx context.Context, from source.Position) (*Stream, *Track
 		return nil, nil, err
 	}
 	defer conn.Close()
-	byGTID := from.GTIDs != nil && c.Server.GTIDs
-	if byGTID {
+	byGTID := from.GTIDs != nil && ownGTIDs(c.Server, *from.GTIDs)
+	if byGTID && !c.Server.MariaDB {
 		if err := c.checkExecuted(conn, *from.GTIDs); err != nil {
 			return nil, nil, err
 		}
@@ -69,6 +69,11 @@ func (c Client) Open(ctx context.Context, from source.Position) (*Stream, *Track
 	}
 	if !byGTID {
 		return nil, nil, gap
+	}
+	if c.Server.MariaDB {
+		if err := checkLogged(conn, *from.GTIDs); err != nil {
+			return nil, nil, err
+		}
 	}
 	return c.dump(ctx, source.Position{GTIDs: from.GTIDs}, true)
 }
@@ -107,18 +112,27 @@ func (c Client) dump(ctx context.Context, from source.Position, byGTID bool) (*S
 		return nil, nil, err
 	}
 	stream := newStream(conn)
-	if from.Offset > math.MaxUint32 {
+	if byGTID {
+		from.Offset = firstOffset
+	} else if from.Offset > math.MaxUint32 {
 		stream.discardTo, from.Offset = from.Offset, firstOffset
 	}
 	command := binary.LittleEndian.AppendUint32([]byte{mysql.COM_BINLOG_DUMP}, uint32(from.Offset))
 	command = append(binary.LittleEndian.AppendUint32(append(command, 0, 0), c.ServerID), from.File...)
-	if byGTID {
+	var settings string
+	if stream.mariaDB = c.Server.MariaDB; stream.mariaDB {
+		settings = ", @mariadb_slave_capability = 4" // it understands GTID events
+	}
+	if byGTID && stream.mariaDB {
+		// Strict mode refuses a position that lies in a hole of the binlog.
+		settings += fmt.Sprintf(", @slave_connect_state = '%s', @slave_gtid_strict_mode = 1", tracker.domains)
+	} else if byGTID {
 		set := tracker.gtids.Encode()
 		command = binary.LittleEndian.AppendUint32([]byte{mysql.COM_BINLOG_DUMP_GTID, 0, 0}, c.ServerID)
 		command = binary.LittleEndian.AppendUint64(append(command, 0, 0, 0, 0), firstOffset)
 		command = append(binary.LittleEndian.AppendUint32(command, uint32(len(set))), set...)
 	}
-	if err := stream.start(command); err != nil {
+	if err := stream.start(command, settings); err != nil {
 		conn.Close()
 		if code := mysqlconn.Code(err); code == mysql.ER_SPECIFIC_ACCESS_DENIED_ERROR || code == mysql.ER_ACCESS_DENIED_ERROR {
 			err = fmt.Errorf("the MySQL user may not read the binlog: %s", c.Server.GrantHint())
@@ -133,10 +147,10 @@ func (c Client) dump(ctx context.Context, from source.Position, byGTID bool) (*S
 	return stream, tracker, nil
 }
 
-func (s *Stream) start(command []byte) error {
+func (s *Stream) start(command []byte, settings string) error {
 	// NONE applies to the first event only. After it, each file says whether it has checksums.
 	if err := s.conn.Exec(fmt.Sprintf("SET @master_binlog_checksum = 'NONE', @source_binlog_checksum = 'NONE',"+
-		" @master_heartbeat_period = %d, @source_heartbeat_period = %[1]d", heartbeat.Nanoseconds())); err != nil {
+		" @master_heartbeat_period = %d, @source_heartbeat_period = %[1]d", heartbeat.Nanoseconds()) + settings); err != nil {
 		return err
 	}
 	s.conn.SetPatience(silence)
@@ -159,7 +173,8 @@ func (s *Stream) fileCreated() uint32 { return s.batch.Events[len(s.batch.Events
 
 // explain sorts the errors that end a stream.
 func explain(err error) error {
-	if mysqlconn.Code(err) != mysql.ER_MASTER_FATAL_ERROR_READING_BINLOG {
+	const sameIDInMariaDB = 4052
+	if code := mysqlconn.Code(err); code != mysql.ER_MASTER_FATAL_ERROR_READING_BINLOG && code != sameIDInMariaDB {
 		return fmt.Errorf("read the binlog: %w", err)
 	}
 	if strings.Contains(err.Error(), "same server_uuid/server_id") {

@@ -1,5 +1,7 @@
 package binlog
 
+import "github.com/millrace-cdc/millrace/schema/ddl"
+
 // Query is a statement in the binlog.
 type Query struct {
 	Thread uint32
@@ -10,6 +12,7 @@ type Query struct {
 	// Temporary is set if the statement may have used a temporary table, which can hide a real one of the same name.
 	Temporary bool
 	status    []byte
+	mariaDB   bool
 }
 
 // ParseQuery reads a query event.
@@ -41,6 +44,7 @@ type Session struct {
 
 // The status variables that are read, or that vary in size.
 const (
+	statusFlags             = 0
 	statusSQLMode           = 1
 	statusCharset           = 4
 	statusTimeZone          = 5
@@ -52,16 +56,22 @@ const (
 	tooManyDatabases        = 254
 )
 
-var statusSizes = map[uint64]int{0: 4, 3: 4, 7: 2, 8: 2, 9: 8, 10: 4, 13: 3, 17: 8, 19: 1, 20: 1}
+var statusSizes = map[uint64]int{3: 4, 7: 2, 8: 2, 9: 8, 10: 4, 13: 3, 17: 8, 19: 1, 20: 1}
 
 // Session reads the status variables, up to the first one that it does not know.
 func (q *Query) Session() Session {
 	var s Session
+	if q.mariaDB {
+		s.SQLMode = ddl.ModeMariaDB
+	}
 	in := reader{rest: q.status}
 	for len(in.rest) > 0 {
 		switch code := in.number(1); code {
+		case statusFlags:
+			const explicitTimestampInMariaDB = 1 << 24
+			s.ExplicitTimestampDefaults = in.number(4)&explicitTimestampInMariaDB != 0 && q.mariaDB
 		case statusSQLMode:
-			s.SQLMode = in.number(8)
+			s.SQLMode |= in.number(8)
 		case statusCharset:
 			s.ClientCollation = uint16(in.number(6))
 		case statusTimeZone, statusCatalog:

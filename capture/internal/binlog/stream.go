@@ -1,5 +1,5 @@
-// Package binlog follows a MySQL server's binlog. It delivers raw events in
-// batches, and keeps track of transactions and of the position between them.
+// Package binlog follows a MySQL or MariaDB server's binlog. It delivers raw events
+// in batches, and keeps track of transactions and of the position between them.
 package binlog
 
 import (
@@ -55,6 +55,10 @@ type Stream struct {
 	// discardTo skips the start of a file, for an offset too large to ask the server for.
 	discardTo int64
 	inflater  *zstd.Decoder
+
+	mariaDB bool
+	domain  domainEvent // the last one
+	zlib    Inflater
 }
 
 func newStream(conn *mysqlconn.Conn) *Stream {
@@ -96,6 +100,8 @@ func (s *Stream) Run(ctx context.Context) error {
 			if err := s.inflate(ctx, event); err != nil {
 				return fmt.Errorf("read a compressed transaction: %w", err)
 			}
+		case event.Type == replication.GTID_EVENT && s.domain.xid != "":
+			s.batch.Events = append(s.batch.Events, event, xaStart(event, s.domain.xid))
 		default:
 			s.batch.Events = append(s.batch.Events, event)
 		}
@@ -129,6 +135,9 @@ func (s *Stream) read() (Event, error) {
 			return Event{}, service.Passing(fmt.Errorf("MySQL ended the binlog stream: %w", io.EOF))
 		}
 		event, err := s.parse(packet[1:])
+		if err == nil && s.mariaDB {
+			err = s.translate(&event)
+		}
 		if err != nil || event.End > s.discardTo || event.Type == replication.ROTATE_EVENT || event.Type == replication.FORMAT_DESCRIPTION_EVENT {
 			return event, err
 		}

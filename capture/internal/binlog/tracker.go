@@ -3,7 +3,9 @@ package binlog
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"strconv"
+	"strings"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/go-mysql-org/go-mysql/replication"
@@ -23,6 +25,7 @@ type Transaction struct {
 	// Repeated is set for a transaction that the position already covers.
 	Repeated bool
 
+	inDomain mysql.MariadbGTID
 	origin   uuid.UUID
 	tag      mysql.Tag
 	number   int64
@@ -41,18 +44,30 @@ type Tracker struct {
 	position source.Position
 	point    source.Point
 	gtids    mysql.MysqlGTIDSet // nil if unknown
-	useGTIDs bool
+	server   *source.Server
+	// domains takes the place of gtids on MariaDB. ahead are those in which the server
+	// is still skipping to the position: until it is done, the offset is not the position's.
+	domains, ahead domains
 }
 
 func newTracker(server *source.Server, from source.Position) (*Tracker, error) {
-	t := &Tracker{position: from, point: from.Point(), useGTIDs: server.GTIDs}
+	t := &Tracker{position: from, point: from.Point(), server: server}
 	t.position.Server = server.UUID
-	if from.GTIDs == nil || !server.GTIDs {
+	if from.GTIDs == nil || !ownGTIDs(server, *from.GTIDs) {
 		return t, nil
 	}
-	set, err := parseGTIDs(*from.GTIDs)
-	t.gtids = set
+	var err error
+	if !server.MariaDB {
+		t.gtids, err = parseGTIDs(*from.GTIDs)
+	} else if t.domains, err = parseDomains(*from.GTIDs); from.File == "" {
+		t.ahead = maps.Clone(t.domains)
+	}
 	return t, err
+}
+
+// ownGTIDs reports whether GTIDs are of the server's kind. MySQL's have a colon.
+func ownGTIDs(server *source.Server, text string) bool {
+	return server.GTIDs && (text == "" || strings.Contains(text, ":") != server.MariaDB)
 }
 
 func parseGTIDs(text string) (mysql.MysqlGTIDSet, error) {
@@ -72,6 +87,11 @@ func (t *Tracker) Position() source.Position {
 	p.Offset, p.GTIDs = t.point.Offset, nil
 	if t.gtids != nil {
 		p.GTIDs = new(t.gtids.String())
+	} else if t.domains != nil {
+		p.GTIDs = new(t.domains.String())
+	}
+	if len(t.ahead) > 0 {
+		p.Server = ""
 	}
 	return p
 }
@@ -81,6 +101,9 @@ func (t *Tracker) Position() source.Position {
 func (t *Tracker) Enter(e *Event) (last bool, err error) {
 	switch e.Type {
 	case replication.GTID_EVENT, replication.ANONYMOUS_GTID_EVENT, replication.GTID_TAGGED_LOG_EVENT:
+		if t.server.MariaDB {
+			return false, t.beginInDomain(e)
+		}
 		return false, t.begin(e)
 	case replication.XID_EVENT, replication.XA_PREPARE_LOG_EVENT, replication.INCIDENT_EVENT:
 		return true, nil
@@ -94,7 +117,9 @@ func (t *Tracker) Enter(e *Event) (last bool, err error) {
 	case replication.FORMAT_DESCRIPTION_EVENT:
 		t.position.FileCreated = e.Seconds
 	case replication.PREVIOUS_GTIDS_EVENT:
-		if t.useGTIDs && t.gtids == nil {
+		if t.server.MariaDB {
+			err = t.listedDomains(e)
+		} else if t.server.GTIDs && t.gtids == nil {
 			set, err := mysql.DecodeMysqlGTIDSet(e.Body)
 			if err != nil {
 				return false, fmt.Errorf("read the GTIDs at the start of %s: %w", t.position.File, err)
@@ -106,7 +131,7 @@ func (t *Tracker) Enter(e *Event) (last bool, err error) {
 	if !t.InTxn {
 		t.point.Offset = max(t.point.Offset, e.End)
 	}
-	return false, nil
+	return false, err
 }
 
 func (t *Tracker) begin(e *Event) error {
@@ -148,7 +173,7 @@ func (t *Tracker) query(e *Event) (last bool, err error) {
 	}
 	text := t.Query.Text
 	t.Query.Temporary = e.Flags&replication.LOG_EVENT_THREAD_SPECIFIC_F != 0
-	t.Txn.Thread = t.Query.Thread
+	t.Txn.Thread, t.Query.mariaDB = t.Query.Thread, t.server.MariaDB
 	switch {
 	case t.Txn.explicit:
 		return string(text) == "COMMIT" || string(text) == "ROLLBACK", nil
@@ -169,6 +194,12 @@ func (t *Tracker) Commit(e *Event) {
 		} else {
 			t.gtids.AddGTIDWithTag(x.origin, x.tag, x.number)
 		}
+	}
+	if t.InTxn && t.domains != nil {
+		t.domains[x.inDomain.DomainID] = x.inDomain
+	}
+	if t.InTxn && t.server.MariaDB {
+		t.server.NoteCommit(source.Point{File: t.point.File, Offset: e.End})
 	}
 	t.InTxn, t.point.Offset = false, e.End
 }

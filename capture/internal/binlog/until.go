@@ -8,15 +8,15 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/millrace-cdc/millrace/capture/internal/source"
-	"github.com/millrace-cdc/millrace/pkg/config"
 	"github.com/millrace-cdc/millrace/pkg/mysqlconn"
 )
 
 // Until says where a job stops. The zero value is never.
 type Until struct {
-	text string
-	at   Startup
-	set  mysql.MysqlGTIDSet
+	text    string
+	at      Startup
+	set     mysql.MysqlGTIDSet
+	domains domains
 }
 
 // UnmarshalText parses never, latest, or a place as Startup has them.
@@ -27,7 +27,9 @@ func (u *Until) UnmarshalText(text []byte) (err error) {
 	if u.text = string(text); u.at.UnmarshalText(text) != nil || u.at.Snapshots() || u.at.Mode == Earliest {
 		return fmt.Errorf("is %q: choose never, latest, a GTID set, a position such as binlog.000003:1234, or a time such as 2027-01-31T08:00:00Z", text)
 	}
-	u.set, err = parseGTIDs(u.at.gtids)
+	if u.domains, err = parseDomains(u.at.gtids); err != nil {
+		u.set, err = parseGTIDs(u.at.gtids)
+	}
 	return err
 }
 
@@ -49,8 +51,8 @@ func (u Until) Fix(server *source.Server, conn *mysqlconn.Conn) (Until, error) {
 		err = u.UnmarshalText([]byte(*head.GTIDs))
 	case u.Latest():
 		err = u.UnmarshalText([]byte(head.String()))
-	case u.at.Mode == AfterGTIDs && !server.GTIDs:
-		err = config.Errorf("the place to stop at is a GTID set, but MySQL has gtid_mode off: use a file position or a time")
+	case u.at.Mode == AfterGTIDs:
+		err = u.at.checkGTIDs(server, "the place to stop at")
 	}
 	return u, err
 }
@@ -60,6 +62,9 @@ func (u Until) Fix(server *source.Server, conn *mysqlconn.Conn) (Until, error) {
 func (t *Tracker) Reached(u *Until, idleAt time.Time) bool {
 	switch u.at.Mode {
 	case AfterGTIDs:
+		if t.server.MariaDB {
+			return t.domains.reaches(u.domains)
+		}
 		return t.gtids != nil && t.gtids.Contain(&u.set)
 	case AtOffset:
 		return !t.point.Before(source.PointAt(u.at.file, u.at.offset))

@@ -38,8 +38,12 @@ func (t *Table) Bind(layout []byte) (*Logged, error) {
 	meta := append(slices.Clone(l.Meta), make([]byte, 2*len(t.columns))...) // so that bind cannot run past the end
 	for i := range logged.columns {
 		c := &logged.columns[i]
-		used, fits := c.bind(l.Types[i], int(meta[0]), int(meta[1]))
-		if nullable := l.Nullable[i/8]&(1<<(i%8)) != 0; !fits || l.Types[i] != loggedTypes[c.Type] || nullable != c.Nullable {
+		typ := l.Types[i]
+		if plain, compressed := uncompressedTypes[typ]; compressed {
+			typ, c.compressed = plain, true
+		}
+		used, fits := c.bind(typ, int(meta[0]), int(meta[1]))
+		if nullable := l.Nullable[i/8]&(1<<(i%8)) != 0; !fits || typ != loggedTypes[c.Type] || nullable != c.Nullable {
 			return nil, fmt.Errorf("%w: the binlog has another type for column %s", ErrShape, c.Name)
 		}
 		meta = meta[used:]
@@ -126,8 +130,13 @@ var fractionUnits = [...]int64{0, 10_000, 100, 1}
 func fractionOf(raw []byte) int64 { return int64(bigEndian(raw)) * fractionUnits[len(raw)] }
 
 func (b *Buffer) logged(c *column, raw []byte) schema.Value {
+	if c.compressed {
+		raw = b.inflate(raw)
+	}
 	start := len(b.scratch)
 	switch c.class {
+	case address:
+		return b.address(c, raw)
 	case decimal:
 		b.scratch = appendPacked(b.scratch, raw, int(c.Length), c.Scale)
 		return b.since(start)

@@ -87,6 +87,8 @@ func (b *Buffer) selected(c *column, raw []byte) schema.Value {
 			micros = -micros
 		}
 		return schema.Value{Int: micros}
+	case address:
+		return schema.Value{Bytes: raw}
 	case document:
 		return schema.Value{Bytes: validText(raw)}
 	default:

@@ -10,6 +10,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/millrace-cdc/millrace/capture/internal/binlog"
 	"github.com/millrace-cdc/millrace/capture/internal/charset"
 	"github.com/millrace-cdc/millrace/schema"
 )
@@ -35,6 +36,7 @@ const (
 	set
 	octets
 	document
+	address
 )
 
 var classes = map[schema.Type]class{
@@ -58,8 +60,9 @@ type column struct {
 	charset *charset.Charset
 	labels  [][]byte
 	// size is the value's size in bytes. If prefixed, it is the size of the length before the value.
-	size     int
-	prefixed bool
+	size       int
+	prefixed   bool
+	compressed bool
 }
 
 // Table is a compiled shape. It is safe for concurrent use.
@@ -77,7 +80,9 @@ func Compile(shape *schema.Table, charsets func(name string) (*charset.Charset, 
 		for _, label := range s.Labels {
 			c.labels = append(c.labels, []byte(label))
 		}
-		if c.class == text {
+		if isAddress(s) {
+			c.class = address
+		} else if c.class == text {
 			var err error
 			if c.charset, err = charsets(s.Charset); err != nil {
 				return nil, err
@@ -94,6 +99,7 @@ type Buffer struct {
 	// ZeroDates counts the dates that became NULL.
 	ZeroDates int64
 	scratch   []byte
+	inflater  binlog.Inflater
 	bad       bool
 }
 

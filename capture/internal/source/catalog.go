@@ -1,6 +1,7 @@
 package source
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,9 +17,12 @@ var systemDatabases = []string{"mysql", "sys", "information_schema", "performanc
 // IsSystem reports whether a database belongs to the server itself. Those are never captured.
 func IsSystem(db string) bool { return slices.Contains(systemDatabases, db) }
 
+// isTable leaves out views and MariaDB's sequences. Its system-versioned tables stay in, to be refused and not overlooked.
+const isTable = "table_type IN ('BASE TABLE', 'SYSTEM VERSIONED')"
+
 // Tables lists the base tables that the user can see.
 func Tables(c *mysqlconn.Conn) ([]schema.Name, error) {
-	rows, err := c.Query("SELECT table_schema, table_name FROM information_schema.tables WHERE table_type = 'BASE TABLE' ORDER BY 1, 2")
+	rows, err := c.Query("SELECT table_schema, table_name FROM information_schema.tables WHERE " + isTable + " ORDER BY 1, 2")
 	var names []schema.Name
 	for _, row := range rows {
 		if !IsSystem(row[0]) {
@@ -55,7 +59,7 @@ func (s *Server) Describe(conn *mysqlconn.Conn, name schema.Name, keyIndex strin
 		return d, fmt.Errorf("the MySQL user may not read %s: %s", name, s.GrantHint())
 	default:
 		if err == nil {
-			err = readShape(conn, name, keyIndex, &d)
+			err = s.readShape(conn, name, keyIndex, &d)
 		}
 		if err != nil {
 			return d, fmt.Errorf("read the columns of %s: %w", name, err)
@@ -71,33 +75,51 @@ func where(name schema.Name, dbColumn string) string {
 	return fmt.Sprintf(" WHERE %s = _utf8mb3 x'%x' AND table_name = _utf8mb3 x'%x'", dbColumn, name.DB, name.Table)
 }
 
-func readShape(c *mysqlconn.Conn, name schema.Name, keyIndex string, d *Description) error {
-	rows, err := c.Query("SELECT engine, table_collation, table_rows, data_length FROM information_schema.tables" +
-		where(name, "table_schema") + " AND table_type = 'BASE TABLE'")
+func (s *Server) readShape(c *mysqlconn.Conn, name schema.Name, keyIndex string, d *Description) error {
+	rows, err := c.Query("SELECT engine, table_collation, table_rows, data_length, table_type FROM information_schema.tables" +
+		where(name, "table_schema") + " AND " + isTable)
 	if err != nil || len(rows) == 0 {
 		return err
 	}
+	if rows[0][4] == "SYSTEM VERSIONED" {
+		return errors.New("it is system-versioned, and the binlog mixes its history with its rows: " +
+			"leave it out of source.tables, with the tables that its foreign-key actions reach")
+	}
 	t := &schema.Table{Name: name, Engine: strings.ToLower(rows[0][0]), Collation: rows[0][1]}
 	d.Shape, d.Rows, d.Bytes = t, number(rows[0][2]), number(rows[0][3])
-	if err := readColumns(c, t); err != nil {
+	if err := s.readColumns(c, t); err != nil {
 		return err
 	}
-	if err := readKey(c, t, keyIndex); err != nil {
+	if err := s.readKey(c, t, keyIndex); err != nil {
 		return err
 	}
-	return readForeignKeys(c, t)
+	if !s.MariaDB {
+		return readForeignKeys(c, t)
+	}
+	hashes, err := countHashKeys(c, t)
+	if err != nil {
+		return err
+	}
+	if hashes > 0 {
+		return errors.New("it has a unique key USING HASH, whose hidden column is in the binlog: index a prefix instead, or leave the table out of source.tables")
+	}
+	return readShownForeignKeys(c, t)
 }
 
 // readKey picks the primary key, or else the shortest unique key that has no NULLs and no expression.
-func readKey(c *mysqlconn.Conn, t *schema.Table, preferred string) error {
+func (s *Server) readKey(c *mysqlconn.Conn, t *schema.Table, preferred string) error {
 	rank := func(index string, key []schema.KeyPart) int {
 		if i := slices.Index([]string{"PRIMARY", preferred}, index); i >= 0 {
 			return i - 2
 		}
 		return len(key)
 	}
+	unique := " AND non_unique = 0"
+	if s.MariaDB && t.Engine != "memory" { // a hash of long values gives no order to read chunks in
+		unique += " AND index_type <> 'HASH' AND ignored = 'NO'"
+	}
 	rows, err := c.Query("SELECT index_name, column_name, collation FROM information_schema.statistics" +
-		where(t.Name, "table_schema") + " AND non_unique = 0 ORDER BY index_name, seq_in_index")
+		where(t.Name, "table_schema") + unique + " ORDER BY index_name, seq_in_index")
 	for len(rows) > 0 {
 		index, usable := rows[0][0], true
 		var key []schema.KeyPart

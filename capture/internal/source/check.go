@@ -20,24 +20,18 @@ const safeRetention = 3 * 24 * time.Hour
 
 // Check adds the findings on the server's settings. It reports whether the binlog's position can be read.
 func (s *Server) Check(list *check.List, conn *mysqlconn.Conn, serverID uint32) (logging bool) {
-	need := func(variable, value, fix string) {
-		found := s.variables[variable]
-		list.Need(found == value, "MySQL setting", variable+"="+cmp.Or(found, "''"), cmp.Or(value, "''"), fix)
-	}
-	need("log_bin", "ON", "restart the server with --log-bin, and without --skip-log-bin")
-	need("binlog_format", "ROW", "run SET PERSIST binlog_format = 'ROW'")
-	need("binlog_row_image", "FULL", "run SET PERSIST binlog_row_image = 'FULL'")
-	need("binlog_order_commits", "ON", "run SET PERSIST binlog_order_commits = ON")
-	need("binlog_row_value_options", "", "run SET PERSIST binlog_row_value_options = ''")
-	if s.variables["log_replica_updates"] == "OFF" {
-		if replica, err := conn.Query("SHOW REPLICA STATUS"); err == nil && len(replica) > 0 {
-			need("log_replica_updates", "ON", "restart this replica with --log-replica-updates")
-		}
+	s.need(list, "log_bin", "ON", "restart the server with --log-bin, and without --skip-log-bin")
+	s.need(list, "binlog_format", "ROW", fmt.Sprintf(s.set, "binlog_format", "'ROW'"))
+	s.need(list, "binlog_row_image", "FULL", fmt.Sprintf(s.set, "binlog_row_image", "'FULL'"))
+	if s.MariaDB {
+		s.checkMariaDB(list, conn)
+	} else {
+		s.checkMySQL(list, conn)
 	}
 	retention := time.Duration(number(s.variables["binlog_expire_logs_seconds"])) * time.Second
 	list.Advise(retention == 0 || retention >= safeRetention || s.variables["binlog_expire_logs_auto_purge"] == "OFF",
 		"binlog retention", "binlog_expire_logs_seconds="+s.variables["binlog_expire_logs_seconds"],
-		"three days or more, since a longer stop of capture costs a new snapshot", "run SET PERSIST binlog_expire_logs_seconds = 604800")
+		"three days or more, since a longer stop of capture costs a new snapshot", fmt.Sprintf(s.set, "binlog_expire_logs_seconds", "604800"))
 	list.Need(s.variables["server_id"] != fmt.Sprint(serverID), "source.server_id", fmt.Sprint(serverID), "another than MySQL's own", "remove source.server_id, or choose another")
 	if replicas, err := conn.Query("SHOW REPLICAS"); err == nil && slices.ContainsFunc(replicas, func(row []string) bool { return row[0] == fmt.Sprint(serverID) }) {
 		list.Need(false, "source.server_id", fmt.Sprint(serverID), "another than that of a replica", "remove source.server_id, or choose another")
@@ -47,6 +41,21 @@ func (s *Server) Check(list *check.List, conn *mysqlconn.Conn, serverID uint32) 
 	}
 	head, err := s.Head(conn)
 	return list.Try("grant REPLICATION CLIENT", "the binlog ends at "+head.String(), err)
+}
+
+func (s *Server) need(list *check.List, variable, value, fix string) {
+	found := s.variables[variable]
+	list.Need(found == value, "MySQL setting", variable+"="+cmp.Or(found, "''"), cmp.Or(value, "''"), fix)
+}
+
+func (s *Server) checkMySQL(list *check.List, conn *mysqlconn.Conn) {
+	s.need(list, "binlog_order_commits", "ON", "run SET PERSIST binlog_order_commits = ON")
+	s.need(list, "binlog_row_value_options", "", "run SET PERSIST binlog_row_value_options = ''")
+	if s.variables["log_replica_updates"] == "OFF" {
+		if replica, err := conn.Query("SHOW REPLICA STATUS"); err == nil && len(replica) > 0 {
+			s.need(list, "log_replica_updates", "ON", "restart this replica with --log-replica-updates")
+		}
+	}
 }
 
 // CheckReadable reports the tables that the user may not read.
@@ -83,7 +92,7 @@ func Keyed(conn *mysqlconn.Conn) (map[schema.Name]bool, error) {
 
 // CheckLogged reports a database whose changes the server keeps out of its binlog.
 func (s *Server) CheckLogged(conn *mysqlconn.Conn, db string) error {
-	status, err := s.status(conn)
+	status, err := s.binlogStatus(conn)
 	if err != nil {
 		return err
 	}

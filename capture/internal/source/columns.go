@@ -18,7 +18,7 @@ var typeAliases = map[string]schema.Type{
 	"multipolygon": schema.Geometry, "geomcollection": schema.Geometry, "geometrycollection": schema.Geometry,
 }
 
-func readColumns(c *mysqlconn.Conn, t *schema.Table) error {
+func (s *Server) readColumns(c *mysqlconn.Conn, t *schema.Table) error {
 	rows, err := c.Query(`SELECT column_name, data_type, column_type, is_nullable, character_set_name, collation_name,
 		character_maximum_length, character_octet_length, numeric_precision, numeric_scale, datetime_precision, generation_expression
 		FROM information_schema.columns` + where(t.Name, "table_schema") + " ORDER BY ordinal_position")
@@ -31,6 +31,11 @@ func readColumns(c *mysqlconn.Conn, t *schema.Table) error {
 		column := schema.Column{
 			Name: name, Type: cmp.Or(typeAliases[dataType], schema.Type(dataType)), Nullable: row[3] == "YES",
 			Charset: row[4], Collation: row[5], Generated: row[11] != "",
+		}
+		if s.MariaDB {
+			if err := checkMariaDBColumn(t.Name, name, definition, row[11]); err != nil {
+				return err
+			}
 		}
 		switch column.Type {
 		case schema.TinyInt, schema.SmallInt, schema.MediumInt, schema.Int, schema.BigInt:
@@ -45,12 +50,15 @@ func readColumns(c *mysqlconn.Conn, t *schema.Table) error {
 			column.Length = octets
 		case schema.Enum, schema.Set:
 			column.Charset, column.Labels = cmp.Or(column.Charset, "binary"), parseLabels(definition)
-			if err := restoreLabels(c, t.Name, &column); err != nil {
+			if err := s.restoreLabels(c, t.Name, &column); err != nil {
 				return err
 			}
 		case schema.Float, schema.Double, schema.Year, schema.Date, schema.JSON, schema.Point, schema.Geometry, schema.Vector:
 		default:
-			return fmt.Errorf("column %s has the type %s, which Millrace does not know: leave the table out of source.tables", name, dataType)
+			if column.Length = textLengths[dataType]; column.Length == 0 {
+				return fmt.Errorf("column %s has the type %s, which Millrace does not know: leave the table out of source.tables", name, dataType)
+			}
+			column.Type, column.Charset, column.Collation = schema.Char, "binary", "binary"
 		}
 		t.Columns = append(t.Columns, column)
 	}
@@ -78,9 +86,9 @@ func parseLabels(definition string) []string {
 // restoreLabels recovers characters outside utf8mb3, which information_schema
 // prints as question marks. A recursive query's column takes the type of the
 // table's, so a number stored into it comes back as the true label.
-func restoreLabels(c *mysqlconn.Conn, table schema.Name, column *schema.Column) error {
+func (s *Server) restoreLabels(c *mysqlconn.Conn, table schema.Name, column *schema.Column) error {
 	for i, shown := range column.Labels {
-		if !strings.Contains(shown, "?") || column.Charset == "binary" {
+		if !strings.Contains(shown, "?") || column.Charset == "binary" && !s.MariaDB { // MySQL prints those in hexadecimal
 			continue
 		}
 		member := uint64(i + 1)

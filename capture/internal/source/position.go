@@ -47,8 +47,8 @@ func (p Position) Point() Point { return PointAt(p.File, p.Offset) }
 
 func (p Position) String() string { return fmt.Sprintf("%s:%d", p.File, p.Offset) }
 
-func (s *Server) status(conn *mysqlconn.Conn) ([]string, error) {
-	rows, err := conn.Query(s.statusSQL)
+func (s *Server) binlogStatus(conn *mysqlconn.Conn) ([]string, error) {
+	rows, err := conn.Query(s.status)
 	switch {
 	case mysqlconn.Code(err) == mysql.ER_SPECIFIC_ACCESS_DENIED_ERROR:
 		return nil, fmt.Errorf("the MySQL user may not read the binlog's position: %s", s.GrantHint())
@@ -63,12 +63,19 @@ func (s *Server) status(conn *mysqlconn.Conn) ([]string, error) {
 // Head returns the end of the binlog. Whatever a reader has seen lies before
 // it. Its GTIDs leave out the transactions that are still committing.
 func (s *Server) Head(conn *mysqlconn.Conn) (Position, error) {
-	status, err := s.status(conn)
+	head := Position{Server: s.UUID}
+	if s.MariaDB { // first, so that they do not run ahead of the offset
+		rows, err := conn.Query("SELECT @@global.gtid_binlog_pos")
+		if err != nil {
+			return Position{}, fmt.Errorf("read the binlog's position: %w", err)
+		}
+		head.GTIDs = &rows[0][0]
+	}
+	status, err := s.binlogStatus(conn)
 	if err != nil {
 		return Position{}, err
 	}
-	head := Position{Server: s.UUID, File: status[0]}
-	if s.GTIDs {
+	if head.File = status[0]; s.GTIDs && !s.MariaDB {
 		head.GTIDs = new(strings.ReplaceAll(status[4], "\n", ""))
 	}
 	head.Offset, err = strconv.ParseInt(status[1], 10, 64)
@@ -81,7 +88,7 @@ func (s *Server) Head(conn *mysqlconn.Conn) (Position, error) {
 // is no such bound. But transactions become visible in binlog order, and each
 // one owns its GTID, or counts as an ongoing anonymous transaction, from before
 // it is logged until after it is visible. So of the transactions before Head,
-// all but the last Committing are visible.
+// all but the last Committing are visible. On MariaDB that is all of them: see visibility.
 type LowMark struct {
 	Head       Position
 	Committing int
@@ -92,6 +99,9 @@ func (s *Server) LowMark(conn *mysqlconn.Conn) (LowMark, error) {
 	head, err := s.Head(conn)
 	if err != nil {
 		return LowMark{}, err
+	}
+	if s.MariaDB {
+		return LowMark{Head: head}, s.visibility.await(conn, head.Point())
 	}
 	anonymous, err := conn.Query("SHOW GLOBAL STATUS LIKE 'Ongoing_anonymous_transaction_count'")
 	if err != nil {

@@ -1,4 +1,4 @@
-// Package source talks to the MySQL server: prerequisites, table shapes and positions. It only ever reads.
+// Package source talks to the MySQL or MariaDB server: prerequisites, table shapes and positions. It only ever reads.
 package source
 
 import (
@@ -16,14 +16,31 @@ import (
 // sessionSettings make results independent of the server's defaults. Text
 // arrives unconverted, as it does in the binlog, so both take one path.
 const sessionSettings = `SET NAMES utf8mb4, character_set_results = NULL, time_zone = '+00:00', autocommit = 1,
-	sql_mode = 'ALLOW_INVALID_DATES', transaction_isolation = 'READ-COMMITTED', sql_select_limit = 18446744073709551615,
-	sql_big_selects = 1, sql_auto_is_null = 0, max_execution_time = 0, max_sort_length = 16384, lock_wait_timeout = 1,
-	net_write_timeout = 86400, wait_timeout = 2147483, information_schema_stats_expiry = 0
-	/*!80030 , show_gipk_in_create_table_and_information_schema = ON */`
+	sql_mode = 'ALLOW_INVALID_DATES', sql_select_limit = 18446744073709551615,
+	sql_big_selects = 1, sql_auto_is_null = 0, max_sort_length = 16384, lock_wait_timeout = 1,
+	net_write_timeout = 86400, wait_timeout = 2147483`
+
+// dialect is the SQL in which MySQL and MariaDB differ.
+type dialect struct {
+	identity, settings, status, collations string
+	// set is the advice to give a variable a value for good.
+	set string
+}
+
+var mySQL = dialect{
+	identity: "SELECT @@server_uuid",
+	settings: sessionSettings + `, transaction_isolation = 'READ-COMMITTED', max_execution_time = 0, information_schema_stats_expiry = 0
+		/*!80030 , show_gipk_in_create_table_and_information_schema = ON */`,
+	status:     "SHOW BINARY LOG STATUS",
+	collations: "SELECT id, collation_name, character_set_name FROM information_schema.collations",
+	set:        "run SET PERSIST %s = %s",
+}
 
 // Server is one MySQL server, as found at the start of a run.
 type Server struct {
-	UUID string
+	// UUID tells this server from others. For MariaDB it is the server's id, host name and port.
+	UUID    string
+	MariaDB bool
 	// GTIDs is set when every transaction has one.
 	GTIDs bool
 	// FoldsNames is set when table names ignore letter case.
@@ -31,10 +48,11 @@ type Server struct {
 	// LogsCascades is set when the binlog holds the rows that foreign keys change.
 	LogsCascades bool
 
+	dialect
 	address    mysqlconn.Address
 	variables  map[string]string
-	statusSQL  string
-	collations map[uint16]Collation
+	byID       map[uint16]Collation
+	visibility visibility
 
 	mu       sync.Mutex
 	charsets map[string]*charset.Charset
@@ -51,7 +69,7 @@ func Open(ctx context.Context, address mysqlconn.Address) (*Server, *mysqlconn.C
 	} else if err != nil {
 		return nil, nil, err
 	}
-	s := &Server{address: address, statusSQL: "SHOW BINARY LOG STATUS", charsets: map[string]*charset.Charset{}}
+	s := &Server{address: address, charsets: map[string]*charset.Charset{}}
 	if err := s.learn(conn); err != nil {
 		conn.Close()
 		return nil, nil, err
@@ -70,22 +88,28 @@ func (s *Server) learn(conn *mysqlconn.Conn) error {
 	}
 	version := s.variables["version"]
 	var major, minor int
-	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err != nil || major < 8 || strings.Contains(version, "MariaDB") {
-		return fmt.Errorf("the source runs version %s: capture needs MySQL 8.0 or later", version)
+	s.MariaDB = strings.Contains(version, "MariaDB")
+	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err != nil || major < 8 || s.MariaDB && (major != 10 || minor != 11) {
+		return fmt.Errorf("the source runs version %s: capture needs MySQL 8.0 or later, or MariaDB 10.11", version)
 	}
-	if major == 8 && minor < 2 {
-		s.statusSQL = "SHOW MASTER STATUS"
+	if s.dialect = mySQL; s.MariaDB {
+		s.dialect = mariaDB
+	} else if major == 8 && minor < 2 {
+		s.status = "SHOW MASTER STATUS"
 	}
-	s.UUID, s.GTIDs = s.variables["server_uuid"], s.variables["gtid_mode"] == "ON"
+	if rows, err = conn.Query(s.identity); err != nil {
+		return fmt.Errorf("read MySQL's identity: %w", err)
+	}
+	s.UUID, s.GTIDs = rows[0][0], s.MariaDB || s.variables["gtid_mode"] == "ON"
 	s.FoldsNames = s.variables["lower_case_table_names"] != "0"
 	s.LogsCascades = s.variables["innodb_native_foreign_keys"] == "OFF"
-	if err := conn.Exec(sessionSettings); err != nil {
+	if err := conn.Exec(s.settings); err != nil {
 		return fmt.Errorf("set up the MySQL session: %w", err)
 	}
-	rows, err = conn.Query("SELECT id, collation_name, character_set_name FROM information_schema.collations")
-	s.collations = map[uint16]Collation{0: {Charset: "utf8mb4"}}
+	rows, err = conn.Query(s.collations)
+	s.byID = map[uint16]Collation{0: {Charset: "utf8mb4"}}
 	for _, row := range rows {
-		s.collations[uint16(number(row[0]))] = Collation{row[1], row[2]}
+		s.byID[uint16(number(row[0]))] = Collation{row[1], row[2]}
 	}
 	return err
 }
@@ -97,12 +121,12 @@ func (s *Server) Connect(ctx context.Context) (*mysqlconn.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	rows, err := conn.Query("SELECT @@server_uuid")
+	rows, err := conn.Query(s.identity)
 	if err == nil && rows[0][0] != s.UUID {
 		err = service.Passing(errors.New("source.url now leads to another MySQL server"))
 	}
 	if err == nil {
-		err = conn.Exec(sessionSettings)
+		err = conn.Exec(s.settings)
 	}
 	if err != nil {
 		conn.Close()
@@ -115,7 +139,7 @@ func (s *Server) Connect(ctx context.Context) (*mysqlconn.Conn, error) {
 type Collation struct{ Name, Charset string }
 
 // Collation returns the collation with an id. 0 stands for an event that names none.
-func (s *Server) Collation(id uint16) Collation { return s.collations[id] }
+func (s *Server) Collation(id uint16) Collation { return s.byID[id] }
 
 // Charset returns the converter for a character set, asking the server for its table once.
 func (s *Server) Charset(ctx context.Context, name string) (*charset.Charset, error) {

@@ -1,4 +1,5 @@
 -- Compressed transactions arrive like plain ones, large ones and those with XA too
+-- @needs mysql
 -- @before
 CREATE TABLE pages (id INT PRIMARY KEY, n INT, body TEXT);
 INSERT INTO pages VALUES (0, 0, 'seed');

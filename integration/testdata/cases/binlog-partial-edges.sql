@@ -16,7 +16,7 @@ DELETE FROM docs WHERE id = 5;
 UPDATE loose SET n = 2 LIMIT 1;
 SET SESSION binlog_row_image = 'NOBLOB';
 UPDATE docs SET id = 33 WHERE id = 3;
-SET SESSION binlog_row_image = 'FULL', binlog_row_value_options = 'PARTIAL_JSON';
+SET SESSION binlog_row_image = 'FULL' /*!80000 , binlog_row_value_options = 'PARTIAL_JSON' */;
 UPDATE docs SET doc = JSON_REMOVE(JSON_REPLACE(doc, '$.a', 'x', '$.b', 'y'), '$.c[0]') WHERE id = 4;
 -- @expect
 -- ? SELECT id, coalesce(n::text, 'NULL'), body FROM public.st_docs ORDER BY id

@@ -1,4 +1,5 @@
 -- A prepared XA transaction counts at its commit or never, whatever commits in between
+-- @needs mysql
 -- @before
 CREATE TABLE ledger (id INT PRIMARY KEY, n INT);
 INSERT INTO ledger VALUES (1, 10), (2, 20);

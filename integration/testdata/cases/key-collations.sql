@@ -9,7 +9,7 @@ CREATE TABLE shifted (k CHAR(8) CHARACTER SET sjis PRIMARY KEY, n INT);
 INSERT INTO shifted SELECT CONCAT(ELT(n % 4 + 1, 'ソ', '表', 'ｱ', ''''), n), n FROM numbers;
 CREATE TABLE wide (k VARCHAR(8) CHARACTER SET utf16 COLLATE utf16_unicode_ci PRIMARY KEY, n INT);
 INSERT INTO wide SELECT CONCAT(ELT(n % 4 + 1, 'ß', 'É', '🌊', 'e'), n), n FROM numbers;
-CREATE TABLE czech (k VARCHAR(8) CHARACTER SET utf8mb4 COLLATE utf8mb4_cs_0900_ai_ci PRIMARY KEY, n INT);
+CREATE TABLE czech (k VARCHAR(8) CHARACTER SET utf8mb4 COLLATE /*!80000 utf8mb4_cs_0900_ai_ci */ /*M! utf8mb4_uca1400_czech_ai_ci */ PRIMARY KEY, n INT);
 INSERT INTO czech SELECT CONCAT(ELT(n % 4 + 1, 'ch', 'd', 'h', 'č'), n), n FROM numbers;
 -- @after
 DELETE FROM swedish WHERE n = 7;

@@ -2,7 +2,7 @@
 -- @before
 CREATE TABLE numbers (n INT PRIMARY KEY);
 INSERT INTO numbers WITH RECURSIVE s (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM s WHERE n < 450) SELECT n FROM s;
-CREATE TABLE badges (n INT, spare INT UNIQUE, site VARCHAR(5) NOT NULL, code INT NOT NULL, UNIQUE KEY a_functional ((code + 1)), UNIQUE KEY z_natural (site, code));
+CREATE TABLE badges (n INT, spare INT UNIQUE, site VARCHAR(5) NOT NULL, code INT NOT NULL, /*!80000 UNIQUE KEY a_functional ((code + 1)), */ UNIQUE KEY z_natural (site, code));
 INSERT INTO badges SELECT n, NULL, ELT(n % 2 + 1, 'east', 'West'), n FROM numbers;
 -- @after
 DELETE FROM badges WHERE n = 7;

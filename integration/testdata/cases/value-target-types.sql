@@ -33,6 +33,7 @@ DELETE FROM kinds;
 -- = of_binary_3|bytea
 -- = of_blob|bytea
 -- = of_point|bytea
--- = of_json|jsonb
+-- @mysql -- = of_json|jsonb
+-- @mariadb -- = of_json|text
 -- ? SELECT indisprimary FROM pg_index WHERE indrelid = 'public.st_kinds'::regclass
 -- = t

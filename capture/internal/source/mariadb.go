@@ -1,0 +1,77 @@
+package source
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/millrace-cdc/millrace/pkg/check"
+	"github.com/millrace-cdc/millrace/pkg/mysqlconn"
+	"github.com/millrace-cdc/millrace/schema"
+	"github.com/millrace-cdc/millrace/schema/ddl"
+)
+
+var mariaDB = dialect{
+	// MariaDB has no UUID. A server that is renamed counts as another, and its GTIDs carry the position over.
+	identity: "SELECT CONCAT(@@global.server_id, '@', @@hostname, ':', @@port)",
+	settings: sessionSettings + `, tx_isolation = 'READ-COMMITTED', max_statement_time = 0, max_recursive_iterations = 1000,
+		query_cache_type = OFF, sql_quote_show_create = 1, idle_transaction_timeout = 0, idle_readonly_transaction_timeout = 0`,
+	status: "SHOW MASTER STATUS",
+	// Only this view has the ids of the uca1400 collations.
+	collations: "SELECT id, full_collation_name, character_set_name FROM information_schema.collation_character_set_applicability",
+	set:        "run SET GLOBAL %s = %s, and put that in the server's option file",
+}
+
+func (s *Server) checkMariaDB(list *check.List, conn *mysqlconn.Conn) {
+	s.need(list, "binlog_optimize_thread_scheduling", "ON", "restart the server without --skip-binlog-optimize-thread-scheduling")
+	if s.variables["wsrep_on"] == "ON" {
+		s.need(list, "wsrep_on", "OFF", "point source.url at an ordinary replica of the Galera cluster")
+	}
+	// SHOW REPLICA STATUS would need a further grant.
+	if replica, err := conn.Query("SHOW GLOBAL STATUS LIKE 'Slaves_running'"); err == nil && len(replica) > 0 && replica[0][1] != "0" {
+		s.need(list, "log_slave_updates", "ON", "restart this replica with --log-slave-updates")
+	}
+	list.Advise(s.variables["sync_binlog"] == "1", "binlog durability", "sync_binlog="+s.variables["sync_binlog"],
+		"1, since a power cut can otherwise undo published transactions", fmt.Sprintf(s.set, "sync_binlog", "1"))
+}
+
+// textLengths are the longest texts of the types that MariaDB stores as bytes and shows as text.
+// A shape has them as CHAR of that length in the binary character set, which no other column can be.
+var textLengths = map[string]int64{"uuid": 36, "inet6": 39, "inet4": 15}
+
+// varying finds a function in a generation expression whose result depends on more than the row.
+var varying = regexp.MustCompile(`\b(current_timestamp|curdate|curtime|sysdate|utc_date|utc_time|utc_timestamp|rand|random_bytes|` +
+	`uuid|uuid_short|sys_guid|user|current_user|current_role|database|connection_id)\(|\bunix_timestamp\(\)`)
+
+// checkMariaDBColumn refuses a column whose values the binlog does not give exactly.
+func checkMariaDBColumn(table schema.Name, name, definition, expression string) error {
+	switch {
+	case strings.HasSuffix(definition, "/* mariadb-5.3 */"):
+		return fmt.Errorf("column %s has the time format of MariaDB 5.3, whose size the binlog leaves out: "+
+			"with mysql56_temporal_format=ON, run ALTER TABLE %s FORCE", name, table.SQL())
+	case definition == "year(2)":
+		return fmt.Errorf("column %s is a YEAR(2), which reads differently from its binlog: change it to YEAR", name)
+	case varying.MatchString(expression):
+		return fmt.Errorf("the virtual column %s changes without a write: drop it, or leave the table out of source.tables", name)
+	}
+	return nil
+}
+
+// readShownForeignKeys reads SHOW CREATE TABLE, because information_schema hides constraints from a user who may only SELECT.
+func readShownForeignKeys(c *mysqlconn.Conn, t *schema.Table) error {
+	rows, err := c.Query("SHOW CREATE TABLE " + t.SQL())
+	if err == nil {
+		t.ForeignKeys, err = ddl.ForeignKeys(rows[0][1], t.DB)
+	}
+	return err
+}
+
+// countHashKeys counts the unique keys that MariaDB keeps as a hash in a hidden column.
+func countHashKeys(c *mysqlconn.Conn, t *schema.Table) (int, error) {
+	rows, err := c.Query("SELECT 1 FROM information_schema.statistics" + where(t.Name, "table_schema") +
+		" AND non_unique = 0 AND seq_in_index = 1 AND index_type = 'HASH'")
+	if t.Engine == "memory" { // its hashes are the engine's own
+		rows = nil
+	}
+	return len(rows), err
+}

@@ -1,0 +1,158 @@
+//go:build mariadb
+
+package integration
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/millrace-cdc/millrace/deploy/stack"
+)
+
+// newOwnJob returns a job on a server whose global state it may change.
+func newOwnJob(t *testing.T, flags ...string) *job {
+	t.Helper()
+	server, err := stack.StartMySQL(t.Context(), stack.MySQLOptions{Flags: flags})
+	must(t, stopLater(t, server, err))
+	return newJob(t, &source{server, "own"})
+}
+
+func (j *job) globalStatus(name string) int64 {
+	j.t.Helper()
+	return j.sourceInt("SELECT CAST(variable_value AS SIGNED) FROM information_schema.global_status WHERE variable_name = '" + name + "'")
+}
+
+func TestMariaDBRefusesWhatItCannotMirror(t *testing.T) {
+	t.Parallel()
+	j := newOwnJob(t)
+	for want, statements := range map[string][]string{
+		"system-versioned":        {"CREATE TABLE odd (id INT PRIMARY KEY) WITH SYSTEM VERSIONING"},
+		"YEAR(2)":                 {"CREATE TABLE odd (id INT PRIMARY KEY, y YEAR(2))"},
+		"changes without a write": {"CREATE TABLE odd (id INT PRIMARY KEY, age INT AS (id + UNIX_TIMESTAMP()))"},
+		"`odd` FORCE": {
+			"SET GLOBAL mysql56_temporal_format = OFF", "CREATE TABLE odd (id INT PRIMARY KEY, at DATETIME(3))", "SET GLOBAL mysql56_temporal_format = ON",
+		},
+	} {
+		t.Run(want, func(t *testing.T) {
+			j := newJob(t, j.source)
+			j.exec(statements...)
+			capture := j.startCapture()
+			capture.awaitExit(1)
+			capture.mustPrint(j.name+".odd", want)
+		})
+	}
+	t.Run("versioning that is added later", func(t *testing.T) {
+		j := newJob(t, j.source)
+		j.createItems("items", 1)
+		capture := j.startCapture()
+		capture.awaitSnapshot("items")
+		j.exec("ALTER TABLE items ADD SYSTEM VERSIONING")
+		capture.awaitExit(1)
+		capture.mustPrint("system-versioned")
+	})
+	t.Run("GTIDs of MySQL", func(t *testing.T) {
+		j := newJob(t, j.source)
+		j.capture.Source.Startup = "3e11fa47-71ca-11e1-9e33-c80aa9429562:1-5"
+		capture := j.startCapture()
+		capture.awaitExit(2)
+		capture.mustPrint("@@gtid_binlog_pos")
+	})
+	t.Run("stock settings", func(t *testing.T) {
+		j := newJob(t, j.source)
+		j.exec("SET GLOBAL binlog_format = 'MIXED'")
+		capture := j.startCapture()
+		capture.awaitExit(1)
+		capture.mustPrint("SET GLOBAL binlog_format = 'ROW'")
+	})
+}
+
+// A commit that waits for a semi-synchronous replica is logged and not visible. If it also fills
+// the binlog's file, Binlog_snapshot_position moves past it.
+func TestMariaDBSnapshotWaitsForLoggedCommits(t *testing.T) {
+	t.Parallel()
+	for name, fileSize := range map[string]int{"in a file": 1 << 30, "at the end of a file": 4096} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			j := newOwnJob(t, "--rpl-semi-sync-master-wait-point=AFTER_SYNC", "--rpl-semi-sync-master-timeout=600000")
+			j.createItems("items", 500)
+			j.exec("FLUSH BINARY LOGS", fmt.Sprint("SET GLOBAL rpl_semi_sync_master_enabled = ON, GLOBAL max_binlog_size = ", fileSize))
+			writer, committed := j.connect(j.name), make(chan error, 1)
+			go func() { committed <- execAll(writer, "UPDATE items SET name = 'late'") }()
+			j.await("the commit to wait", func() error { return unless(j.globalStatus("Rpl_semi_sync_master_wait_sessions") > 0, "it does not") })
+
+			capture := j.startCapture()
+			j.startApply()
+			j.await("capture to read, or to keep asking", func() error {
+				return unless(capture.finishedSnapshot("items") || j.globalStatus("Com_show_status") > 50, "neither")
+			})
+			j.exec("SET GLOBAL rpl_semi_sync_master_enabled = OFF")
+			must(t, <-committed)
+			j.awaitRows("SELECT count(*) FROM st_items WHERE name = 'late'", "500")
+		})
+	}
+}
+
+func TestMariaDBKeepsPreparedTransactionsAcrossRestarts(t *testing.T) {
+	t.Parallel()
+	j := newOwnJob(t)
+	j.createItems("items", 1)
+	j.createFence()
+	capture := j.startCapture()
+	j.startApply()
+	capture.awaitSnapshot("items")
+	for id, xid := range map[int]string{2: "'kept'", 3: "'undone'"} {
+		must(t, execAll(j.connect(j.name), "XA START "+xid, fmt.Sprintf("INSERT INTO items VALUES (%d, '')", id), "XA END "+xid, "XA PREPARE "+xid))
+	}
+	j.createItems("later", 300) // a snapshot goes on beside them
+	j.resync(j.name + ".later")
+	j.awaitFence()
+	j.awaitEqual()
+
+	capture.kill()
+	must(t, j.source.Restart(t.Context()))
+	j.moveTo(j.source)
+	j.exec("XA ROLLBACK 'undone'", "XA COMMIT 'kept'")
+	capture = j.startCapture()
+	j.awaitFence()
+	j.awaitEqual()
+	j.wantOps("items", map[string]int{"r": 1, "c": 1})
+	capture.mustNotResync("items")
+}
+
+// The server skips each domain to its own GTID, so for a while the stream's offset lies before transactions that are done.
+func TestMariaDBResumesBetweenDomains(t *testing.T) {
+	t.Parallel()
+	j := newOwnJob(t)
+	j.exec("CREATE TABLE items (id INT PRIMARY KEY)")
+	first := j.gtidSet()
+	j.exec("INSERT INTO items VALUES (1)", "FLUSH BINARY LOGS")
+	j.inAnotherDomain("INSERT INTO items VALUES (2)")
+	j.exec("FLUSH BINARY LOGS", "INSERT INTO items VALUES (3)")
+	_, second, _ := strings.Cut(j.gtidSet(), ",")
+	j.capture.Source.Startup = first + "," + second
+	capture := j.startCapture()
+	j.startApply()
+	j.awaitRows("SELECT string_agg(id::text, ',' ORDER BY id) FROM st_items", "1,3")
+
+	capture.stop()
+	j.inAnotherDomain("INSERT INTO items VALUES (4)")
+	j.startCapture()
+	j.awaitRows("SELECT string_agg(id::text, ',' ORDER BY id) FROM st_items", "1,3,4")
+	j.wantOps("items", map[string]int{"c": 3})
+}
+
+func TestMariaDBPurgedBinlogIsAGap(t *testing.T) {
+	t.Parallel()
+	j := newOwnJob(t)
+	j.createItems("items", 1)
+	capture := j.startCapture()
+	capture.awaitSnapshot("items")
+	capture.stop()
+	j.exec("INSERT INTO items VALUES (2, 'purged')", "FLUSH BINARY LOGS")
+	j.await("the old binlog files to go", func() error {
+		j.exec("PURGE BINARY LOGS TO '" + j.binlogEnd()[0] + "'")
+		return unless(len(j.sourceRows("SHOW BINARY LOGS")) == 1, "some are still in use")
+	})
+	j.startCapture().awaitGap()
+}
