@@ -79,7 +79,7 @@ var statements = []struct{ sql, want string }{
 	{"ALTER TABLE t REORGANIZE PARTITION p, q INTO (PARTITION r VALUES LESS THAN (1))", "alter d.t"},
 	{"ALTER TABLE t REPAIR PARTITION p", "rewrite d.t"},
 	{"ALTER TABLE t IMPORT TABLESPACE", "rewrite d.t"},
-	{"ALTER TABLE t ADD COLUMN IF NOT EXISTS c INT", "rewrite d.t"},
+	{"ALTER TABLE t ADD COLUMN IF NOT EXISTS c INT", "alter d.t"},
 	{"ALTER TABLE t ADD c DECIMAL DEFAULT " + strings.Repeat("9", 200) + ".5", "rewrite d.t"},
 
 	{"/* app */ insert into t values ('", "write"},

@@ -16,7 +16,7 @@ func (t *Table) SelectList() string {
 	list := make([]string, len(t.columns))
 	for i, c := range t.columns {
 		if list[i] = schema.Quote(c.Name); c.class == enum || c.class == set {
-			list[i] = "CAST(" + list[i] + " AS UNSIGNED)"
+			list[i] = "CAST(" + list[i] + " AS UNSIGNED) | 0" // without the operator, MariaDB sends a small one in four bytes
 		}
 	}
 	return strings.Join(list, ", ")

@@ -58,7 +58,7 @@ func (s *Server) readColumns(c *mysqlconn.Conn, t *schema.Table) error {
 			if column.Length = textLengths[dataType]; column.Length == 0 {
 				return fmt.Errorf("column %s has the type %s, which Millrace does not know: leave the table out of source.tables", name, dataType)
 			}
-			column.Type, column.Charset, column.Collation = schema.Char, "binary", "binary"
+			column.Type, column.Charset, column.Collation = schema.Char, "binary", schema.Quote("binary") // bare, COLLATE would not take it
 		}
 		t.Columns = append(t.Columns, column)
 	}
