@@ -29,6 +29,7 @@ func TestMariaDBRefusesWhatItCannotMirror(t *testing.T) {
 	for want, statements := range map[string][]string{
 		"system-versioned":        {"CREATE TABLE odd (id INT PRIMARY KEY) WITH SYSTEM VERSIONING"},
 		"YEAR(2)":                 {"CREATE TABLE odd (id INT PRIMARY KEY, y YEAR(2))"},
+		"USING HASH":              {"CREATE TABLE odd (id INT PRIMARY KEY, url TEXT UNIQUE)"},
 		"changes without a write": {"CREATE TABLE odd (id INT PRIMARY KEY, age INT AS (id + UNIX_TIMESTAMP()))"},
 		"`odd` FORCE": {
 			"SET GLOBAL mysql56_temporal_format = OFF", "CREATE TABLE odd (id INT PRIMARY KEY, at DATETIME(3))", "SET GLOBAL mysql56_temporal_format = ON",
@@ -65,6 +66,33 @@ func TestMariaDBRefusesWhatItCannotMirror(t *testing.T) {
 		capture.awaitExit(1)
 		capture.mustPrint("SET GLOBAL binlog_format = 'ROW'")
 	})
+}
+
+func TestMariaDBAddressesArriveAsItPrintsThem(t *testing.T) {
+	t.Parallel()
+	j := newJob(t, plain)
+	j.capture.Snapshot.ChunkRows = 50
+	// The bits of seq say which groups of the INET6 are zero. UUIDs of different versions sort in different ways.
+	const rows = ` SELECT INSERT(INSERT(MD5(seq), 13, 1, 1 + seq % 7), 17, 1, '9'), CONCAT(seq % 3 * 99, '.0.32.0'),
+		CONCAT_WS(':', seq >> 7 & 1, HEX((seq >> 6 & 1) * 171), seq >> 5 & 1, seq >> 4 & 1, seq >> 3 & 1,
+			HEX((seq >> 2 & 1) * 65535), seq >> 1 & 1, HEX((seq & 1) * 256)), seq FROM `
+	tables := map[string]string{"by_uuid": "u", "by_inet": "four, six, n"}
+	for table, key := range tables {
+		j.exec("CREATE TABLE "+table+" (u UUID, four INET4, six INET6, n INT, PRIMARY KEY ("+key+"))", "INSERT INTO "+table+rows+"seq_0_to_255")
+	}
+	capture := j.startCapture()
+	j.startApply()
+	for table := range tables {
+		capture.awaitSnapshot(table)
+		j.exec("INSERT INTO "+table+rows+"seq_256_to_511", "DELETE FROM "+table+" WHERE n < 9",
+			"UPDATE "+table+" SET u = REPEAT('0', 32), four = '0.0.0.0' WHERE n = 9")
+		var want []string
+		for _, row := range j.sourceRows("SELECT u, four, six FROM " + table + " ORDER BY n") {
+			want = append(want, strings.Join(row, "|"))
+		}
+		j.awaitRows("SELECT u, four, six FROM st_"+table+" ORDER BY n", want...)
+		j.wantOps(table, map[string]int{"r": 256, "c": 257, "d": 10})
+	}
 }
 
 // A commit that waits for a semi-synchronous replica is logged and not visible. If it also fills

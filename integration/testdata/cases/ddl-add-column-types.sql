@@ -17,5 +17,7 @@ ALTER TABLE implied ADD n INT NOT NULL, ADD price DECIMAL(5,2) NOT NULL, ADD wor
 -- = 2|-128|18446744073709551615|-0.500|1969-12-31|2020-02-29 01:02:03.25|2024|é|none|x,z
 -- = 3|NULL|18446744073709551615|-0.500|1969-12-31|2020-02-29 01:02:03.25|2024|😀|none|x,z
 -- ? SELECT id, n, price, word, size, doc FROM public.st_implied ORDER BY id
--- = 1|0|0.00||s|null
--- = 2|0|0.00||s|null
+-- @mysql -- = 1|0|0.00||s|null
+-- @mysql -- = 2|0|0.00||s|null
+-- @mariadb -- = 1|0|0.00||s|
+-- @mariadb -- = 2|0|0.00||s|
