@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/millrace-cdc/millrace/pkg/check"
+	"github.com/millrace-cdc/millrace/pkg/daemon"
 	"github.com/millrace-cdc/millrace/pkg/service"
 )
 
@@ -33,6 +34,7 @@ configuration to share the work. SIGTERM drains.
 	for _, command := range []func(*Config, configurer) *cobra.Command{statusCommand, dlqCommand} {
 		root.AddCommand(command(&settings, configured))
 	}
+	root.AddCommand(daemon.HealthCommand(configured, &settings.Monitor))
 	service.Main(root)
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/millrace-cdc/millrace/pkg/check"
+	"github.com/millrace-cdc/millrace/pkg/daemon"
 	"github.com/millrace-cdc/millrace/pkg/service"
 )
 
@@ -36,6 +37,7 @@ SIGHUP reloads source.tables and the snapshot's throttles.
 	for _, command := range []func(*Config, configurer) *cobra.Command{statusCommand, jobsCommand, tailCommand, resyncCommand, savepointCommand, stopCommand} {
 		root.AddCommand(command(&settings, configured))
 	}
+	root.AddCommand(daemon.HealthCommand(configured, &settings.Monitor))
 	service.Main(root)
 }
 
