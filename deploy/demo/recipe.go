@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"slices"
@@ -26,17 +27,8 @@ const (
 
 var tables = []string{"customers", "products", "orders"}
 
-// The columns print alike in both databases, so rows can be compared as text.
-var seed = []string{
-	"CREATE DATABASE " + sourceDB,
-	"USE " + sourceDB,
-	"CREATE TABLE customers (id INT PRIMARY KEY, name VARCHAR(50) NOT NULL, city VARCHAR(50))",
-	"CREATE TABLE products (id INT PRIMARY KEY, name VARCHAR(50) NOT NULL, price DECIMAL(8,2) NOT NULL)",
-	"CREATE TABLE orders (id INT PRIMARY KEY, customer INT, product INT, status ENUM('new', 'shipped'))",
-	"INSERT INTO customers VALUES (1, 'Ada', 'London'), (2, 'Björn', 'Malmö')",
-	"INSERT INTO products VALUES (1, 'Flour', 2.40), (2, 'Millstone', 780.00)",
-	"INSERT INTO orders VALUES (1, 1, 2, 'shipped'), (2, 2, 1, 'new')",
-}
+//go:embed inventory.sql
+var seed string
 
 type change struct{ table, sql string }
 
@@ -67,7 +59,7 @@ func openDatabases(ctx context.Context, my *stack.MySQL, pg *stack.Postgres) (*d
 		return nil, err
 	}
 	db := &databases{source, target}
-	for _, sql := range seed {
+	for sql := range strings.SplitSeq(strings.TrimSpace(seed), ";\n") {
 		if _, err := source.Execute(sql); err != nil {
 			db.close(ctx)
 			return nil, fmt.Errorf("%s: %w", sql, err)
