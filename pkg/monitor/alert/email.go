@@ -92,7 +92,8 @@ func (e Email) client(ctx context.Context) (*mail.Client, error) {
 		options = append(options, mail.WithSSL())
 	}
 	if e.User != "" {
-		options = append(options, mail.WithSMTPAuth(mail.SMTPAuthAutoDiscover), mail.WithUsername(e.User), mail.WithPassword(e.Password))
+		options = append(options, mail.WithUsername(e.User), mail.WithPassword(e.Password),
+			mail.WithOpportunisticSMTPAuth(mail.SMTPAuthPlain, mail.SMTPAuthLogin, mail.SMTPAuthSCRAMSHA256, mail.SMTPAuthCramMD5))
 	}
 	return mail.NewClient(host, options...)
 }

@@ -27,7 +27,8 @@ type Judge struct {
 	rules  []Rule
 	alerts map[string]*alert
 	// held are the notices that an elder is expected to send. They go out from here if it ends first.
-	held      []Notice
+	held []Notice
+	// inherited is set once the alerts of a predecessor that failed have been taken over.
 	inherited bool
 
 	outboxes []outbox
@@ -39,6 +40,9 @@ type Judge struct {
 type alert struct {
 	Notice
 	firing bool
+	// failed is when the failure came that the alert is about, if any. inherited is set if it was this process's predecessor's.
+	failed    time.Time
+	inherited bool
 }
 
 // NewJudge starts the senders. Close ends them.
@@ -91,51 +95,64 @@ func (j *Judge) Round(p *status.Pipeline, stages []*stage.Stage) {
 func (j *Judge) judge(p *status.Pipeline, s *stage.Stage, rule Rule) {
 	id := p.Self.Job + "/" + s.Name() + "/" + rule.String()
 	a, holds := j.alerts[id], rule.When.holds(s)
-	onFailure := rule.When.holdsIn(status.Failed)
-	// A process that failed before this one has fired the alert, and left it to be cleared.
-	inherits := onFailure && s.Has(p.Self) && afterFailure(p.Self) && !j.inherited
+	inherits := !j.inherited && afterFailure(p.Self) && s.Has(p.Self) && rule.When.holdsIn(status.Failed)
 	if a == nil {
 		if !holds && !inherits || s.Lead.State.Ended() && p.Time.Sub(s.Lead.Stopped) > abandoned {
 			return
 		}
-		a = &alert{firing: inherits, Notice: Notice{
+		a = &alert{Notice: Notice{
 			ID: id, Status: Firing, Job: p.Self.Job, Service: s.Service, Group: s.Group, Rule: rule.String(),
 			Since: p.Time.UTC(), Sender: p.Self.Service + " on " + p.Self.Host,
 		}}
 		j.alerts[id] = a
 	}
+	if inherits {
+		a.firing, a.inherited = true, true
+	}
+	if s.State == status.Failed && rule.When.holdsIn(status.Failed) {
+		a.failed = s.Lead.Stopped
+	}
 	a.Detail, a.Time = rule.When.describe(s), p.Time.UTC()
-	// A process that fails cannot wait, and cannot know that another will outlive it. So it speaks for itself, at once.
-	failed := onFailure && s.State == status.Failed && alike(s.Lead, p.Self) && !vanished(s.Lead)
 	switch {
-	case onFailure && s.Has(p.Self) && p.Self.State == status.Failed:
-		if !a.firing || s.Lead != p.Self || j.inherited || inherits {
-			a.firing = true
-			logNotice(a.Notice)
+	case speaksForItself(s.Lead, rule) && alike(s.Lead, p.Self) && (!a.firing || a.inherited):
+		a.firing, a.inherited = true, false
+		if logNotice(a.Notice); s.Lead == p.Self {
 			j.post(a.Notice)
 		}
-	case failed && !a.firing:
-		a.firing = true
-		logNotice(a.Notice)
 	case !s.Rated && strings.HasSuffix(rule.When.measure, "_rate"):
 	case holds && !a.firing && p.Time.Sub(a.Since) >= rule.For.Duration:
 		a.firing = true
-		j.hold(a.Notice)
+		logNotice(a.Notice)
+		j.held = append(j.held, a.Notice)
 	case holds:
 	case !a.firing:
 		delete(j.alerts, id)
-	case s.State == status.Starting || s.State.Ended() && rule.When.measure == stateMeasure && s.State == status.Failed:
+	case s.State == status.Starting || s.State == status.Failed && rule.When.measure == stateMeasure:
 		// Neither a start, which may fail again, nor a failure is a recovery.
 	default:
 		delete(j.alerts, id)
-		a.Status = Cleared
-		j.hold(a.Notice)
+		j.clear(p, s, a)
 	}
 }
 
-func (j *Judge) hold(n Notice) {
-	logNotice(n)
-	j.held = append(j.held, n)
+// speaksForItself reports whether a process fired the rule as it ended. It cannot know that another will outlive it,
+// so it sends that alert itself. If it failed, it does so whatever the rule's duration, because it cannot wait.
+func speaksForItself(r *status.Report, rule Rule) bool {
+	return r.State.Ended() && !vanished(r) && rule.When.holdsIn(r.State) && (r.State == status.Failed || rule.For.Duration == 0)
+}
+
+// clear leaves a failure to the process that replaced the failed one, because after a quick restart no other knows of it.
+func (j *Judge) clear(p *status.Pipeline, s *stage.Stage, a *alert) {
+	heir := func(r *status.Report) bool {
+		return s.Has(r) && alike(r, p.Self) && afterFailure(r) && r.Started.After(a.failed)
+	}
+	a.Status = Cleared
+	logNotice(a.Notice)
+	if a.inherited {
+		j.post(a.Notice)
+	} else if a.failed.IsZero() || !slices.ContainsFunc(p.Reports, heir) {
+		j.held = append(j.held, a.Notice)
+	}
 }
 
 // release sends the held notices if no elder runs, and forgets those that an elder has had the time to send.
