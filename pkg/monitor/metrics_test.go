@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/millrace-cdc/millrace/deploy/stack"
 )
 
 const (
@@ -33,8 +31,10 @@ func scrape(t *testing.T) (capture, apply string) {
 
 func promtool(t *testing.T, input string, args ...string) {
 	t.Helper()
-	path, err := stack.Promtool(t.Context())
-	must(t, err)
+	path, err := exec.LookPath("promtool")
+	if err != nil {
+		t.Fatal("found no promtool on PATH: it comes with Prometheus (on Debian: apt-get install prometheus)")
+	}
 	cmd := exec.CommandContext(t.Context(), path, args...)
 	cmd.Stdin = strings.NewReader(input)
 	if out, err := cmd.CombinedOutput(); err != nil {

@@ -109,6 +109,15 @@ func (e Email) message() (*mail.Msg, error) {
 	return message, nil
 }
 
+// each returns a receiver per address, so that one which the server rejects keeps the mail from no other.
+func (e Email) each() (all []receiver) {
+	for _, address := range e.To {
+		e.To = []string{address}
+		all = append(all, e)
+	}
+	return all
+}
+
 func (e Email) send(ctx context.Context, n Notice) error {
 	client, unreachable := e.client(ctx)
 	message, unaddressed := e.message()

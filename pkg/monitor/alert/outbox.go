@@ -49,7 +49,6 @@ func (n Notice) subject() string {
 type receiver interface {
 	// key names the receiver in the log, where its address must not appear.
 	key() string
-	validate() error
 	send(context.Context, Notice) error
 }
 

@@ -67,10 +67,7 @@ func (s Settings) receivers() (all []receiver) {
 	if s.Webhook.given() {
 		all = append(all, s.Webhook)
 	}
-	if s.Email.given() {
-		all = append(all, s.Email)
-	}
-	return all
+	return append(all, s.Email.each()...)
 }
 
 // Validate checks the settings.
@@ -79,8 +76,11 @@ func (s Settings) Validate() error {
 		return fmt.Errorf("alerts.rules has %d rules: keep at most %d", len(s.Rules), maxRules)
 	}
 	var problems []error
-	for _, r := range s.receivers() {
-		problems = append(problems, r.validate())
+	if s.Webhook.given() {
+		problems = append(problems, s.Webhook.validate())
+	}
+	if s.Email.given() {
+		problems = append(problems, s.Email.validate())
 	}
 	for i, rule := range s.Rules {
 		switch {
