@@ -35,7 +35,7 @@ func serve(ctx context.Context, c *Config, untilCaughtUp bool) error {
 	slog.Info("starting", "job", c.Name, "version", service.Version, "target", c.Target.URL.String())
 	p := &process{Config: c, target: c.target(), letters: c.deadLetters()}
 	address := c.Target.URL.Secret()
-	recorder := status.NewRecorder(status.Report{Service: status.Apply, Job: c.Name, Group: c.group(), Server: address.Host + address.Path}, p.progress)
+	recorder := status.NewRecorder(status.Report{Service: status.Apply, Job: c.Name, Group: c.group(), Server: address.Host + address.Path, Alerts: c.Monitor.Alerts.Fingerprint()}, p.progress)
 	p.watch.Status, p.letters.Status = recorder, recorder
 
 	ctx, stop := context.WithCancel(ctx)

@@ -39,7 +39,7 @@ func serve(ctx context.Context, c *Config, path, fromSavepoint string) error {
 	p := &process{reloads: make(chan sequence.Selection, 1), fromSavepoint: fromSavepoint}
 	p.config.Store(c)
 	p.throttle.Set(c.Snapshot.Limits)
-	p.status = status.NewRecorder(status.Report{Service: status.Capture, Job: c.Name, Server: c.addresses()[0].Host}, p.gauge.Progress)
+	p.status = status.NewRecorder(status.Report{Service: status.Capture, Job: c.Name, Server: c.addresses()[0].Host, Alerts: c.Monitor.Alerts.Fingerprint()}, p.gauge.Progress)
 	if fromSavepoint != "" { // a slip here is no failure of the job
 		if _, err := c.savepoints().Get(ctx, fromSavepoint); err != nil && !service.IsPassing(err) {
 			return err

@@ -49,6 +49,10 @@ type Report struct {
 	Release string `json:"release"`
 	// Server is the source's or the target's address, without the login.
 	Server string `json:"server"`
+	// Alerts is equal in processes that have the same alert rules and receivers.
+	Alerts string `json:"alerts,omitempty"`
+	// AfterFailure is set if the process replaces one that failed.
+	AfterFailure bool `json:"after_failure,omitempty"`
 
 	State State `json:"state"`
 	// Cause says why the process failed, or is retrying.

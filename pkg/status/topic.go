@@ -165,6 +165,9 @@ func (p *publisher) open(ctx context.Context) (removals []*kgo.Record, err error
 	before, err := Read(ctx, p.settings, self.Job)
 	for _, old := range before.Reports {
 		if old.Service == self.Service && old.Group == self.Group && old.State.Ended() && (old.Host == self.Host || time.Since(old.Time) > time.Hour) {
+			p.mu.Lock()
+			p.report.AfterFailure = p.report.AfterFailure || old.State == Failed
+			p.mu.Unlock()
 			for _, key := range []string{old.key(), tablesPrefix + old.key()} {
 				removals = append(removals, &kgo.Record{Topic: Topic(self.Job), Key: []byte(key)})
 			}

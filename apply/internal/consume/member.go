@@ -138,10 +138,14 @@ func (m *Member) begin(ctx context.Context) error {
 // awaitJob waits for capture to have created the job, and returns its control topic.
 func (m *Member) awaitJob(ctx context.Context) (kafka.Topic, error) {
 	name := control.Topic(m.Target.Job)
+	needed := []string{name}
+	if m.Target.Consistency == target.ByTransaction {
+		needed = append(needed, control.CutTopic(m.Target.Job))
+	}
 	for waited := false; ; waited = true {
-		found, err := kafka.Topics(ctx, m.admin, name, control.CutTopic(m.Target.Job))
-		if topic, exists := found[name]; err != nil || exists && (len(found) == 2 || m.Target.Consistency == target.ByKey) {
-			return topic, err
+		found, err := kafka.Topics(ctx, m.admin, needed...)
+		if err != nil || len(found) == len(needed) {
+			return found[name], err
 		}
 		if !waited {
 			jobs, _ := status.Jobs(ctx, m.admin) // only a hint

@@ -40,8 +40,8 @@ func (b *Batch) Add(t *Table, c Change) (oldKey, newKey []byte, err error) {
 	default:
 		gone, come := Change{envelope.Delete, c.Before, nil, c.Stamp, c.Index}, Change{envelope.Create, nil, c.After, c.Stamp, c.Index}
 		headers := slices.Clip(t.headers)
-		if err = b.add(t, oldKey, &gone, append(headers, kgo.RecordHeader{Key: envelope.NewKeyHeader, Value: newKey})); err == nil {
-			err = b.add(t, newKey, &come, append(headers, kgo.RecordHeader{Key: envelope.OldKeyHeader, Value: oldKey}))
+		if err = b.add(t, oldKey, &gone, append(headers, kgo.RecordHeader{Key: envelope.NewKeyHeader, Value: t.Codec.AppendKeyHeader(nil, c.After)})); err == nil {
+			err = b.add(t, newKey, &come, append(headers, kgo.RecordHeader{Key: envelope.OldKeyHeader, Value: t.Codec.AppendKeyHeader(nil, c.Before)}))
 		}
 	}
 	return oldKey, newKey, err
