@@ -225,6 +225,7 @@ type connectSchema struct {
 func TestEnvelopeTypesAreDebeziums(t *testing.T) {
 	t.Parallel()
 	columns := []struct{ mysqlType, literal, connectType, payload string }{
+		{"TINYINT", "-2", "int8", "-2"},
 		{"SMALLINT", "-2", "int16", "-2"},
 		{"SMALLINT UNSIGNED", "65535", "int32", "65535"},
 		{"INT UNSIGNED", "4294967295", "int64", "4294967295"},

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/hamba/avro/v2"
@@ -139,6 +140,10 @@ func (s avroSchemas) toJSON(data []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	return avroToJSON(schema, body)
+}
+
+func avroToJSON(schema avro.Schema, body []byte) ([]byte, error) {
 	// Unlike avro.Unmarshal, a reader notices a body that is too short or too long.
 	reader := avro.NewReader(bytes.NewReader(body), len(body)+1)
 	value := readAvro(reader, schema)
@@ -190,13 +195,20 @@ func (j *job) messages(table string) []message {
 	toJSON := func(data []byte) ([]byte, error) { return data, nil }
 	switch j.capture.Kafka.Format {
 	case formatAvro, "":
-		toJSON = j.schemas(j.topic(table)).toJSON
+		if address := j.capture.More[registryKey]; address != "" {
+			toJSON = j.registered(address)
+		} else {
+			toJSON = j.schemas(j.topic(table)).toJSON
+		}
 	case formatJSON:
 		toJSON = payloadOf
 	}
 	decode := func(data []byte) json.RawMessage {
 		if data == nil {
 			return nil
+		}
+		if json.Valid(data) && !bytes.HasPrefix(data, []byte(`{"schema":`)) { // as the headers are in every format
+			return data
 		}
 		text, err := toJSON(data)
 		must(j.t, err)
@@ -255,4 +267,25 @@ func (j *job) countOps(table string) map[string]int {
 		counts[e.Op]++
 	}
 	return counts
+}
+
+// awaitRecords returns the records of a topic, once it has at least count.
+func (j *job) awaitRecords(topic string, count int) (records []*kgo.Record) {
+	j.t.Helper()
+	j.await("records in "+topic, func() error {
+		records = nil
+		j.eachRecord(topic, func(r *kgo.Record) { records = append(records, r) })
+		return unless(len(records) >= count, "%d of %d", len(records), count)
+	})
+	return records
+}
+
+// awaitHolding returns the records whose value holds a text, once there are at least count.
+func (j *job) awaitHolding(topic, text string, count int) (records []*kgo.Record) {
+	j.t.Helper()
+	j.await(text+" in "+topic, func() error {
+		records = slices.DeleteFunc(j.awaitRecords(topic, 1), func(r *kgo.Record) bool { return !bytes.Contains(r.Value, []byte(text)) })
+		return unless(len(records) >= count, "%d of %d", len(records), count)
+	})
+	return records
 }

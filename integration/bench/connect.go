@@ -1,11 +1,8 @@
 package main
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
-	"io"
 	"log"
 	"net"
 	"net/http"
@@ -17,13 +14,7 @@ import (
 	"github.com/millrace-cdc/millrace/deploy/stack"
 )
 
-const debeziumVersion = "3.7.1.Final"
-
-var connectJars = []string{
-	"org.apache.kafka:connect-runtime:4.3.1",
-	"io.debezium:debezium-connector-mysql:" + debeziumVersion,
-	"org.slf4j:slf4j-simple:1.7.36",
-}
+const debeziumVersion = stack.DebeziumVersion
 
 // workerProperties picks the fastest converter that Connect ships, and a producer that sends large compressed batches.
 const workerProperties = `bootstrap.servers=%s
@@ -44,7 +35,7 @@ producer.buffer.memory=268435456
 // A connectWorker is the one Kafka Connect process that all of the peer's runs share, so that its JVM stays warm.
 type connectWorker struct {
 	*child
-	url string
+	api stack.ConnectAPI
 }
 
 func startConnectWorker(ctx context.Context, dir string, brokers []string) (*connectWorker, error) {
@@ -53,7 +44,7 @@ func startConnectWorker(ctx context.Context, dir string, brokers []string) (*con
 	if err != nil {
 		return nil, err
 	}
-	jars, err := stack.MavenJars(ctx, "debezium", connectJars...)
+	jars, err := stack.MavenJars(ctx, "debezium", stack.ConnectJars...)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +65,7 @@ func startConnectWorker(ctx context.Context, dir string, brokers []string) (*con
 	if err != nil {
 		return nil, err
 	}
-	w := &connectWorker{child: c, url: "http://" + addr}
+	w := &connectWorker{child: c, api: stack.ConnectAPI("http://" + addr)}
 	err = await(ctx, "Kafka Connect", 200*time.Millisecond, func() (bool, error) {
 		return w.call(ctx, http.MethodGet, "/health", nil, nil) == nil, w.running()
 	})
@@ -93,42 +84,8 @@ func freeAddress(ctx context.Context) (string, error) {
 	return listener.Addr().String(), listener.Close()
 }
 
-type connectorStatus struct {
-	Connector taskStatus   `json:"connector"`
-	Tasks     []taskStatus `json:"tasks"`
-}
+type connectorStatus = stack.ConnectorStatus
 
-type taskStatus struct {
-	State string `json:"state"`
-	Trace string `json:"trace"`
-}
-
-// call uses Connect's REST interface. Both config and status may be nil.
 func (w *connectWorker) call(ctx context.Context, method, path string, config map[string]string, status *connectorStatus) error {
-	var body bytes.Buffer
-	if config != nil {
-		if err := json.NewEncoder(&body).Encode(config); err != nil {
-			return err
-		}
-	}
-	request, err := http.NewRequestWithContext(ctx, method, w.url+path, &body)
-	if err != nil {
-		return err
-	}
-	request.Header.Set("Content-Type", "application/json")
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	answer, err := io.ReadAll(response.Body)
-	switch {
-	case err != nil:
-		return err
-	case response.StatusCode >= http.StatusMultipleChoices:
-		return fmt.Errorf("%s %s: %s", method, path, answer)
-	case status != nil:
-		return json.Unmarshal(answer, status)
-	}
-	return nil
+	return w.api.Call(ctx, method, path, config, status)
 }

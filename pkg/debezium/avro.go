@@ -22,6 +22,7 @@ type avroSchema struct {
 	Name       string            `json:"name"`
 	Namespace  string            `json:"namespace"`
 	Items      *avroSchema       `json:"items"`
+	Values     *avroSchema       `json:"values"`
 	Fields     []avroField       `json:"fields"`
 	Logical    string            `json:"logicalType"`
 	Precision  json.Number       `json:"precision"`
@@ -112,6 +113,8 @@ func (b *avroBuilder) build(a *avroSchema, namespace string, depth int) (*node, 
 		n.wire = scalar
 	case a.Type == "array" && a.Items != nil && a.Items.Type == "float":
 		n.wire = wireFloats
+	case a.Type == "map" && a.Values != nil && a.Values.Type == "string":
+		n.wire = wireTextMap
 	case a.Type == "record":
 		return n, b.record(n, a, namespace, depth)
 	default:
@@ -194,6 +197,12 @@ func (p *avroParser) value(n *node) {
 		p.bad = p.bad || v.Int > 1
 	case wireFloats:
 		v.Bytes = p.floats()
+	case wireTextMap:
+		for count := p.block(); count > 0; count = p.block() {
+			for range 2 * count {
+				p.take(p.long())
+			}
+		}
 	case wireStruct:
 		for _, f := range n.fields {
 			p.value(f)
@@ -201,14 +210,23 @@ func (p *avroParser) value(n *node) {
 	}
 }
 
+// block returns the number of items in the next block of an array or map. Each takes a byte at least.
+func (p *avroParser) block() int64 {
+	count := p.long()
+	if count < 0 { // the block's size follows
+		count = -count
+		p.long()
+	}
+	if count < 0 || count > int64(len(p.in)) {
+		p.in, p.bad = nil, true
+		return 0
+	}
+	return count
+}
+
 func (p *avroParser) floats() []byte {
 	start := len(p.scratch)
-	for count := p.long(); count != 0 && !p.bad; count = p.long() {
-		if count < 0 { // the block's size follows
-			count = -count
-			p.long()
-		}
-		p.bad = p.bad || count < 0 || count > int64(len(p.in))
+	for count := p.block(); count > 0; count = p.block() {
 		p.scratch = append(p.scratch, p.take(4*count)...)
 	}
 	return p.scratch[start:]

@@ -103,7 +103,7 @@ func mappingOf(n *node) (mapping, error) {
 		return mapping{schema.Column{Type: schema.Geometry}, fromGeometry(wkb, n.find("srid", wireInt32))}, nil
 	case strings.HasPrefix(n.name, timeNames):
 		return mapping{}, fmt.Errorf("%.100s cannot be read: set the connector's time.precision.mode to adaptive_time_microseconds", n.name)
-	case n.wire != wireStruct:
+	case n.wire != wireStruct && n.wire != wireTextMap:
 		return mappings[typeName{n.wire, ""}], nil
 	}
 	return mapping{}, unknownType(fmt.Sprint(n.name, n.parameters))

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"testing"
 
@@ -31,9 +32,11 @@ func samples(t testing.TB) (client *registry.Client, row schema.Row, records [][
 		c.Name = fmt.Sprint("c", len(row))
 		table.Columns, row = append(table.Columns, c), append(row, schema.Value{Int: number, Bytes: []byte(b), Null: c.Nullable})
 	}
-	for _, typ := range []schema.Type{schema.SmallInt, schema.Int, schema.BigInt, schema.Float, schema.Double, schema.Year, schema.Date, schema.Time, schema.DateTime} {
+	for _, typ := range []schema.Type{schema.SmallInt, schema.Int, schema.BigInt, schema.Year, schema.Date, schema.Time, schema.DateTime} {
 		add(schema.Column{Type: typ}, 2000, "")
 	}
+	add(schema.Column{Type: schema.Float}, int64(math.Float32bits(0.1)), "")
+	add(schema.Column{Type: schema.Double}, int64(math.Float64bits(-1e200)), "")
 	add(schema.Column{Type: schema.Timestamp, Scale: 6}, 1e15+1, "")
 	add(schema.Column{Type: schema.Bit, Length: 1}, 1, "")
 	add(schema.Column{Type: schema.Bit, Length: 17}, 0, "\x01\x02\x00")
@@ -43,6 +46,7 @@ func samples(t testing.TB) (client *registry.Client, row schema.Row, records [][
 	add(schema.Column{Type: schema.JSON}, 0, `{"a":1,"payload":2}`)
 	add(schema.Column{Type: schema.Blob}, 0, "\x00\xff")
 	add(schema.Column{Type: schema.Point}, 0, "\xe6\x10\x00\x00\x01\x01\x00\x00\x00"+strings.Repeat("\x40", 16))
+	add(schema.Column{Type: schema.Geometry}, 0, "\x00\x00\x00\x00wkb")
 	add(schema.Column{Type: schema.Vector}, 0, "\x00\x00\xc0\x3f\x00\x00\x80\x7f")
 
 	server := srfake.New()

@@ -24,6 +24,7 @@ type connectSchema struct {
 	Parameters map[string]string `json:"parameters"`
 	Default    json.RawMessage   `json:"default"`
 	Items      *connectSchema    `json:"items"`
+	Values     *connectSchema    `json:"values"`
 	Fields     []connectSchema   `json:"fields"`
 }
 
@@ -49,6 +50,8 @@ func (t *tree) addConnect(c *connectSchema, depth int) (*node, error) {
 		n.wire = scalar
 	case c.Type == "array" && c.Items != nil && c.Items.Type == "float":
 		n.wire = wireFloats
+	case c.Type == "map" && c.Values != nil && c.Values.Type == "string":
+		n.wire = wireTextMap
 	case c.Type == "struct":
 		n.wire, n.fields = wireStruct, make([]*node, len(c.Fields))
 		for i := range c.Fields {
@@ -113,6 +116,8 @@ func (p *jsonParser) value(n *node) {
 		v.Null, p.bad = true, p.bad || !n.optional
 	case n.wire == wireStruct:
 		p.object(n)
+	case n.wire == wireTextMap:
+		p.scalar()
 	case n.wire == wireFloats:
 		v.Bytes = p.floats()
 	default:

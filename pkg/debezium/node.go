@@ -30,6 +30,7 @@ const (
 	wireBytes               // Bytes
 	wireStruct              // only Null; each field has a slot of its own
 	wireFloats              // Bytes: little-endian float32s
+	wireTextMap             // only Null: a geometry's extensions, which no column needs
 )
 
 // scalars has Connect's names and Avro's.

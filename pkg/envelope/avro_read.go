@@ -98,6 +98,9 @@ func (r *Reader) avroGeometry(point bool) []byte {
 	if r.avroPresent() {
 		srid = r.avroLong()
 	}
+	if !point {
+		r.expect([]byte{avroNull})
+	}
 	return r.geometry(srid, wkb)
 }
 

@@ -20,7 +20,7 @@ func (e Encoding) avroSchemas(keyType, valueType *connectSchema) (key, value str
 	return key, string(avroType(valueType, map[string]bool{}))
 }
 
-var avroTypeNames = map[string]string{"int16": "int", "int32": "int", "int64": "long", "struct": "record"}
+var avroTypeNames = map[string]string{"int8": "int", "int16": "int", "int32": "int", "int64": "long", "struct": "record"}
 
 func avroTypeName(connect string) string { return cmp.Or(avroTypeNames[connect], connect) }
 
@@ -36,6 +36,8 @@ func appendCanonical(dst []byte, c *connectSchema, defined map[string]bool) []by
 	switch {
 	case c.Type == "array":
 		return append(appendCanonicalUnion(append(dst, `{"type":"array","items":`...), c.Items, defined), '}')
+	case c.Type == "map":
+		return append(appendCanonical(append(dst, `{"type":"map","values":`...), c.Values, defined), '}')
 	case c.Type != "struct":
 		return append(dst, `"`+avroTypeName(c.Type)+`"`...)
 	case defined[c.Name]:
@@ -67,6 +69,7 @@ type avroSchema struct {
 	Name        string            `json:"name,omitempty"`
 	Fields      *[]avroField      `json:"fields,omitempty"`
 	Items       json.RawMessage   `json:"items,omitempty"`
+	Values      json.RawMessage   `json:"values,omitempty"`
 	LogicalType string            `json:"logicalType,omitempty"`
 	Precision   json.Number       `json:"precision,omitempty"`
 	Scale       json.Number       `json:"scale,omitempty"`
@@ -86,8 +89,10 @@ type avroField struct {
 func avroType(c *connectSchema, defined map[string]bool) json.RawMessage {
 	out := avroSchema{Type: avroTypeName(c.Type), ConnectName: c.Name, Version: c.Version, Parameters: c.Parameters}
 	switch c.Type {
-	case "int16":
+	case "int8", "int16":
 		out.ConnectType = c.Type
+	case "map":
+		out.Values = avroType(c.Values, defined)
 	case "array":
 		out.Items = avroUnion(c.Items, defined)
 	case "struct":
@@ -101,7 +106,7 @@ func avroType(c *connectSchema, defined map[string]bool) json.RawMessage {
 		out.LogicalType = "decimal"
 		out.Precision, out.Scale = json.Number(c.Parameters["connect.decimal.precision"]), json.Number(c.Parameters["scale"])
 	}
-	if c.Name == "" && out.ConnectType == "" && c.Items == nil {
+	if c.Name == "" && out.ConnectType == "" && c.Items == nil && c.Values == nil {
 		return mustJSON(out.Type)
 	}
 	return mustJSON(out)

@@ -118,5 +118,8 @@ func appendAvroGeometry(dst, value []byte, point bool) []byte {
 		dst = append(dst, avroPresent)
 	}
 	srid, wkb := splitGeometry(value)
-	return appendAvroLongIf(appendAvroBytes(dst, wkb), srid != 0, int64(srid))
+	if dst = appendAvroLongIf(appendAvroBytes(dst, wkb), srid != 0, int64(srid)); !point {
+		dst = append(dst, avroNull) // extensions
+	}
+	return dst
 }

@@ -11,11 +11,14 @@ import (
 // connectSchema is a Kafka Connect schema, laid out as its JsonConverter prints it.
 type connectSchema struct {
 	Type       string            `json:"type"`
+	Keys       *connectSchema    `json:"keys,omitempty"`
+	Values     *connectSchema    `json:"values,omitempty"`
 	Items      *connectSchema    `json:"items,omitempty"`
 	Fields     []connectSchema   `json:"fields,omitempty"`
 	Optional   bool              `json:"optional"`
 	Name       string            `json:"name,omitempty"`
 	Version    int               `json:"version,omitempty"`
+	Doc        string            `json:"doc,omitempty"`
 	Parameters map[string]string `json:"parameters,omitempty"`
 	Default    string            `json:"default,omitempty"`
 	Field      string            `json:"field,omitempty"`
@@ -121,18 +124,22 @@ func columnSchema(c *schema.Column) connectSchema {
 		return logical("bytes", "io.debezium.data.Bits", map[string]string{"length": strconv.FormatInt(c.Length, 10)})
 	case kind == schema.KindDateTime && c.Scale <= 3:
 		return logical("int64", "io.debezium.time.Timestamp", nil)
+	case c.Type == schema.TinyInt && !c.Unsigned:
+		return connectSchema{Type: "int8"}
 	case c.Type == schema.Enum:
 		return logical("string", "io.debezium.data.Enum", allowed(c.Labels))
 	case c.Type == schema.Set:
 		return logical("string", "io.debezium.data.EnumSet", allowed(c.Labels))
 	case c.Type == schema.Point:
-		return record("io.debezium.data.geometry.Point",
+		return connectSchema{Type: "struct", Name: "io.debezium.data.geometry.Point", Version: 1, Doc: "Geometry (POINT)", Fields: []connectSchema{
 			required("x", "double"), required("y", "double"), optional("wkb", "bytes"), optional("srid", "int32"),
-		)
+		}}
 	case c.Type == schema.Geometry:
-		return record("io.debezium.data.geometry.Geometry",
+		text := &connectSchema{Type: "string"}
+		return connectSchema{Type: "struct", Name: "io.debezium.data.geometry.Geometry", Version: 2, Doc: "Geometry", Fields: []connectSchema{
 			required("wkb", "bytes"), optional("srid", "int32"),
-		)
+			{Field: "extensions", Type: "map", Keys: text, Values: text, Optional: true}, // always null for MySQL
+		}}
 	default:
 		return plainSchemas[kind]
 	}

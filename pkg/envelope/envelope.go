@@ -94,6 +94,11 @@ func (c *Codec) AppendKey(dst []byte, row schema.Row) []byte {
 	return append(appendJSONRow(dst, c.key, row), c.suffix...)
 }
 
+// AppendKeyHeader appends a row's key as NewKeyHeader and OldKeyHeader have it: plain JSON, whatever the format.
+func (c *Codec) AppendKeyHeader(dst []byte, row schema.Row) []byte {
+	return appendJSONRow(dst, c.key, row)
+}
+
 // AppendValue appends an envelope. index is the row's place in its binlog event.
 func (c *Codec) AppendValue(dst []byte, op Op, before, after schema.Row, stamp *Stamp, index int) []byte {
 	dst = append(dst, c.valuePrefix...)

@@ -144,7 +144,7 @@ func TestEnvelopesReadBackAndSuitOtherReaders(t *testing.T) {
 
 // The fingerprint is what SchemaNormalization of Apache Avro 1.12 for Java gives for this schema.
 func TestAvroRecordsStartWithTheSpecifiedFingerprint(t *testing.T) {
-	if codec, _ := stamped(t, Encoding{Format: Avro}); string(codec.valuePrefix) != "\xc3\x01\x09\xd6\xd0\xc7\xb2\xe7\x5e\xcc" {
+	if codec, _ := stamped(t, Encoding{Format: Avro}); string(codec.valuePrefix) != "\xc3\x01\x67\xe2\xf2\xb7\xbd\x23\xf8\xc1" {
 		t.Errorf("records start with %x", codec.valuePrefix)
 	}
 }

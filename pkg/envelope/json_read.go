@@ -149,6 +149,9 @@ func (r *Reader) jsonGeometry(point bool) []byte {
 	if !r.skip(jsonNull) {
 		srid = r.jsonInt()
 	}
+	if !point {
+		r.expect([]byte(noExtensions))
+	}
 	r.expect([]byte("}"))
 	return r.geometry(srid, wkb)
 }

@@ -85,6 +85,8 @@ func appendJSONRow(dst []byte, fields []field, row schema.Row) []byte {
 	return append(dst, '}')
 }
 
+const noExtensions = `,"extensions":null`
+
 func appendJSONGeometry(dst, value []byte, point bool) []byte {
 	dst = append(dst, '{')
 	if point {
@@ -95,9 +97,14 @@ func appendJSONGeometry(dst, value []byte, point bool) []byte {
 	srid, wkb := splitGeometry(value)
 	dst = append(appendBase64(append(dst, `"wkb":`...), wkb), `,"srid":`...)
 	if srid == 0 {
-		return append(dst, "null}"...)
+		dst = append(dst, jsonNull...)
+	} else {
+		dst = strconv.AppendInt(dst, int64(srid), 10)
 	}
-	return append(strconv.AppendInt(dst, int64(srid), 10), '}')
+	if !point {
+		dst = append(dst, noExtensions...)
+	}
+	return append(dst, '}')
 }
 
 // appendJSONFloat quotes NaN and the infinities, which JSON has no number for. Only vectors and points can hold them.
