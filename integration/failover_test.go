@@ -119,7 +119,7 @@ func newFailoverJob(t *testing.T, r replicaSet, otherHost string) failoverJob {
 	j.createFence()
 	j.createItems("items", 20)
 	// The rows that createLedger adds would not reach the replica.
-	j.exec("CREATE TABLE ledger (id BIGINT PRIMARY KEY, version BIGINT NOT NULL, amount DECIMAL(12,2), note VARCHAR(40))")
+	j.createLedger(0, "PRIMARY KEY")
 	j.exec("INSERT INTO ledger SELECT n, 0, NULL, NULL FROM " + numbers(failoverRows))
 	config := yamlOf(t, j.capture)
 	if otherHost != "" {

@@ -29,7 +29,6 @@ func TestMariaDBRefusesWhatItCannotMirror(t *testing.T) {
 	for want, statements := range map[string][]string{
 		"system-versioned":        {"CREATE TABLE odd (id INT PRIMARY KEY) WITH SYSTEM VERSIONING"},
 		"YEAR(2)":                 {"CREATE TABLE odd (id INT PRIMARY KEY, y YEAR(2))"},
-		"USING HASH":              {"CREATE TABLE odd (id INT PRIMARY KEY, url TEXT UNIQUE)"},
 		"changes without a write": {"CREATE TABLE odd (id INT PRIMARY KEY, age INT AS (id + UNIX_TIMESTAMP()))"},
 		"`odd` FORCE": {
 			"SET GLOBAL mysql56_temporal_format = OFF", "CREATE TABLE odd (id INT PRIMARY KEY, at DATETIME(3))", "SET GLOBAL mysql56_temporal_format = ON",

@@ -11,7 +11,10 @@ import (
 )
 
 // Logged decodes the row images that follow one table map.
-type Logged struct{ columns []column }
+type Logged struct {
+	columns []column
+	hidden  int
+}
 
 var loggedTypes = map[schema.Type]byte{
 	schema.TinyInt: mysql.MYSQL_TYPE_TINY, schema.SmallInt: mysql.MYSQL_TYPE_SHORT, schema.MediumInt: mysql.MYSQL_TYPE_INT24,
@@ -31,10 +34,10 @@ func (t *Table) Bind(layout []byte) (*Logged, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(l.Types) != len(t.columns) {
-		return nil, fmt.Errorf("%w: the binlog has %d columns, not %d", ErrShape, len(l.Types), len(t.columns))
+	if len(l.Types) != len(t.columns)+t.hidden {
+		return nil, fmt.Errorf("%w: the binlog has %d columns, not %d", ErrShape, len(l.Types), len(t.columns)+t.hidden)
 	}
-	logged := &Logged{slices.Clone(t.columns)}
+	logged := &Logged{slices.Clone(t.columns), t.hidden}
 	meta := append(slices.Clone(l.Meta), make([]byte, 2*len(t.columns))...) // so that bind cannot run past the end
 	for i := range logged.columns {
 		c := &logged.columns[i]
@@ -97,7 +100,7 @@ func (c *column) bind(logged byte, first, second int) (used int, fits bool) {
 // Row decodes the first of the images into b, and returns the rest.
 func (l *Logged) Row(b *Buffer, images []byte) ([]byte, error) {
 	b.reset(len(l.columns))
-	at := (len(l.columns) + 7) / 8
+	at := (len(l.columns) + l.hidden + 7) / 8
 	if at > len(images) {
 		return nil, ErrShape
 	}
@@ -118,7 +121,12 @@ func (l *Logged) Row(b *Buffer, images []byte) ([]byte, error) {
 		b.Row[i] = b.logged(c, images[at:at+size])
 		at += size
 	}
-	if b.bad {
+	for i := len(l.columns); i < len(l.columns)+l.hidden; i++ {
+		if images[i/8]&(1<<(i%8)) == 0 {
+			at += hashSize
+		}
+	}
+	if b.bad || at > len(images) {
 		return nil, ErrShape
 	}
 	return images[at:], nil

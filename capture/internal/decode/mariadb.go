@@ -11,6 +11,9 @@ import (
 	"github.com/millrace-cdc/millrace/schema"
 )
 
+// hashSize is that of the hidden column behind a long unique key.
+const hashSize = 8
+
 // uncompressedTypes maps the logged types of MariaDB's COMPRESSED columns to the plain ones.
 var uncompressedTypes = map[byte]byte{140: mysql.MYSQL_TYPE_BLOB, 141: mysql.MYSQL_TYPE_VARCHAR}
 

@@ -66,11 +66,14 @@ type column struct {
 }
 
 // Table is a compiled shape. It is safe for concurrent use.
-type Table struct{ columns []column }
+type Table struct {
+	columns []column
+	hidden  int
+}
 
 // Compile prepares a shape for decoding.
 func Compile(shape *schema.Table, charsets func(name string) (*charset.Charset, error)) (*Table, error) {
-	t := &Table{}
+	t := &Table{hidden: shape.HiddenColumns}
 	for i := range shape.Columns {
 		s := &shape.Columns[i]
 		c := column{

@@ -96,12 +96,8 @@ func (s *Server) readShape(c *mysqlconn.Conn, name schema.Name, keyIndex string,
 	if !s.MariaDB {
 		return readForeignKeys(c, t)
 	}
-	hashes, err := countHashKeys(c, t)
-	if err != nil {
+	if t.HiddenColumns, err = countHashKeys(c, t); err != nil {
 		return err
-	}
-	if hashes > 0 {
-		return errors.New("it has a unique key USING HASH, whose hidden column is in the binlog: index a prefix instead, or leave the table out of source.tables")
 	}
 	return readShownForeignKeys(c, t)
 }
