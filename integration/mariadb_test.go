@@ -27,8 +27,12 @@ func TestMariaDBRefusesWhatItCannotMirror(t *testing.T) {
 	t.Parallel()
 	j := newOwnJob(t)
 	for want, statements := range map[string][]string{
-		"system-versioned":        {"CREATE TABLE odd (id INT PRIMARY KEY) WITH SYSTEM VERSIONING"},
-		"YEAR(2)":                 {"CREATE TABLE odd (id INT PRIMARY KEY, y YEAR(2))"},
+		"system-versioned": {"CREATE TABLE odd (id INT PRIMARY KEY) WITH SYSTEM VERSIONING"},
+		"YEAR(2)":          {"CREATE TABLE odd (id INT PRIMARY KEY, y YEAR(2))"},
+		"no index on (id)": {
+			"CREATE TABLE parent (id INT, KEY k (id))", "CREATE TABLE odd (id INT PRIMARY KEY REFERENCES parent (id) ON DELETE CASCADE)",
+			"SET foreign_key_checks = 0", "DROP INDEX k ON parent",
+		},
 		"changes without a write": {"CREATE TABLE odd (id INT PRIMARY KEY, age INT AS (id + UNIX_TIMESTAMP()))"},
 		"`odd` FORCE": {
 			"SET GLOBAL mysql56_temporal_format = OFF", "CREATE TABLE odd (id INT PRIMARY KEY, at DATETIME(3))", "SET GLOBAL mysql56_temporal_format = ON",

@@ -9,7 +9,7 @@ import (
 // Session holds the settings that a statement ran under.
 type Session struct {
 	DB                           string
-	SQLMode                      uint64 // the server's bit mask, and ModeMariaDB
+	SQLMode                      uint64 // the server's bit mask, with ModeMariaDB and ModeUnchecked
 	ExplicitDefaultsForTimestamp bool
 	DefaultUTF8MB4Collation      string // "" means the server's stock one
 }
@@ -66,6 +66,9 @@ type Change struct {
 	Table, To schema.Name
 	// IfNotExists marks a Create that did nothing if the table was there.
 	IfNotExists bool
+	// DropsIndex marks an Alter or Rewrite by MariaDB that may have dropped an index.
+	// If a foreign key needed that index, the key stays and no longer acts.
+	DropsIndex bool
 
 	alteration *alteration
 }
@@ -73,7 +76,12 @@ type Change struct {
 // Parse returns the effects of a statement on base tables, in execution order.
 // The statement must be in UTF-8.
 func Parse(sql string, s Session) []Change {
-	return readStatement(newLexer(sql, s))
+	l := newLexer(sql, s)
+	changes := readStatement(l)
+	if s.has(ModeMariaDB) {
+		markDroppedIndexes(l, changes)
+	}
+	return changes
 }
 
 // changeSet lists changes without repeats.

@@ -8,8 +8,11 @@ import (
 	"github.com/millrace-cdc/millrace/schema"
 )
 
-// ModeMariaDB is a bit of Session.SQLMode that no server uses. It says that MariaDB ran the statement.
-const ModeMariaDB = 1 << 63
+// Bits of Session.SQLMode that no server uses.
+const (
+	ModeMariaDB   = 1 << 63 // MariaDB ran the statement
+	ModeUnchecked = 1 << 62 // with foreign_key_checks off
+)
 
 // modesOfOtherProducts are ORACLE, MAXDB and EMPTY_STRING_IS_NULL, under which MariaDB reads types and defaults differently.
 const modesOfOtherProducts = 1<<9 | 1<<12 | 1<<32
@@ -28,6 +31,25 @@ func readWithSettings(l *lexer) (changes []Change, ok bool) {
 		}
 	}
 	return changes, true
+}
+
+func markDroppedIndexes(l lexer, changes []Change) {
+	if !slices.ContainsFunc(changes, func(c Change) bool { return c.Kind == Alter || c.Kind == Rewrite }) {
+		return
+	}
+	for !l.done() && !l.at("DROP PRIMARY", "DROP INDEX", "DROP KEY", "DROP CONSTRAINT", "OR REPLACE") {
+		l.next()
+	}
+	for i, c := range changes {
+		if l.done() || c.Kind != Alter && c.Kind != Rewrite {
+			continue
+		}
+		if l.session.has(ModeUnchecked) { // nothing then protects the indexes of foreign keys
+			c = Change{Kind: Rewrite, Table: c.Table}
+		}
+		c.DropsIndex = true
+		changes[i] = c
+	}
 }
 
 // skipWait passes the time for which a statement waits for its lock.

@@ -30,6 +30,19 @@ func TestParseMariaDB(t *testing.T) {
 	}
 }
 
+func TestDroppedIndexesAreMarked(t *testing.T) {
+	const sql = "ALTER TABLE t DROP KEY k"
+	if c := Parse(sql, mariaDBSession)[0]; !c.DropsIndex || c.Kind != Alter {
+		t.Errorf("got %+v", c)
+	}
+	if c := Parse(sql, Session{DB: "d", SQLMode: ModeMariaDB | ModeUnchecked})[0]; !c.DropsIndex || c.Kind != Rewrite {
+		t.Errorf("without foreign_key_checks, got %+v", c)
+	}
+	if Parse(sql, strictSession)[0].DropsIndex || Parse("ALTER TABLE t DROP k", mariaDBSession)[0].DropsIndex {
+		t.Error("a statement is marked that leaves foreign keys their indexes")
+	}
+}
+
 func TestForeignKeysOfShowCreateTable(t *testing.T) {
 	got, err := ForeignKeys("CREATE TABLE `t` (\n  `CONSTRAINT` int COMMENT 'CONSTRAINT `x` FOREIGN KEY',\n"+
 		"  CONSTRAINT `z` FOREIGN KEY (`a`, `b``c`) REFERENCES `e`.`p` (`x`, `y`) ON DELETE NO ACTION ON UPDATE SET NULL,\n"+

@@ -68,8 +68,11 @@ func (q *Query) Session() Session {
 	for len(in.rest) > 0 {
 		switch code := in.number(1); code {
 		case statusFlags:
-			const explicitTimestampInMariaDB = 1 << 24
-			s.ExplicitTimestampDefaults = in.number(4)&explicitTimestampInMariaDB != 0 && q.mariaDB
+			const explicitTimestampInMariaDB, noForeignKeyChecks = 1 << 24, 1 << 26
+			flags := in.number(4)
+			if s.ExplicitTimestampDefaults = q.mariaDB && flags&explicitTimestampInMariaDB != 0; flags&noForeignKeyChecks != 0 {
+				s.SQLMode |= ddl.ModeUnchecked
+			}
 		case statusSQLMode:
 			s.SQLMode |= in.number(8)
 		case statusCharset:

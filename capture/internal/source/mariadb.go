@@ -1,8 +1,10 @@
 package source
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/millrace-cdc/millrace/pkg/check"
@@ -60,10 +62,39 @@ func checkMariaDBColumn(table schema.Name, name, definition, expression string) 
 // readShownForeignKeys reads SHOW CREATE TABLE, because information_schema hides constraints from a user who may only SELECT.
 func readShownForeignKeys(c *mysqlconn.Conn, t *schema.Table) error {
 	rows, err := c.Query("SHOW CREATE TABLE " + t.SQL())
-	if err == nil {
-		t.ForeignKeys, err = ddl.ForeignKeys(rows[0][1], t.DB)
+	if err != nil {
+		return err
+	}
+	t.ForeignKeys, err = ddl.ForeignKeys(rows[0][1], t.DB)
+	for _, fk := range t.ForeignKeys {
+		err = errors.Join(err, checkIndexed(c, fk.Name, t.Name, fk.Columns), checkIndexed(c, fk.Name, fk.Parent, fk.ParentColumns))
 	}
 	return err
+}
+
+// checkIndexed refuses a foreign key that has lost the index on one of its sides. It then changes no row, but the target would.
+func checkIndexed(c *mysqlconn.Conn, key string, table schema.Name, columns []string) error {
+	// The outer join tells a table without indexes from one that is missing, as a parent may be.
+	rows, err := c.Query("SELECT i.* FROM (SELECT 1 FROM information_schema.tables" + where(table, "table_schema") + ") t LEFT JOIN" +
+		" (SELECT index_name, seq_in_index, column_name FROM information_schema.statistics" + where(table, "table_schema") +
+		" AND sub_part IS NULL AND index_type = 'BTREE') i ON TRUE ORDER BY 1, 2")
+	if err != nil || len(rows) == 0 {
+		return err
+	}
+	indexes := map[string][]string{}
+	for _, row := range rows {
+		if number(row[1]) == int64(len(indexes[row[0]]))+1 {
+			indexes[row[0]] = append(indexes[row[0]], row[2])
+		}
+	}
+	for _, index := range indexes {
+		index = append(index, indexes["PRIMARY"]...) // InnoDB ends every index with the primary key
+		if len(index) >= len(columns) && slices.EqualFunc(index[:len(columns)], columns, strings.EqualFold) {
+			return nil
+		}
+	}
+	return fmt.Errorf("its foreign key %s no longer acts, because %s has no index on (%s): add that index, or drop the foreign key",
+		key, table, strings.Join(columns, ", "))
 }
 
 // countHashKeys counts the unique keys that MariaDB keeps as a hash in a hidden column.
