@@ -64,3 +64,5 @@ bench: build
 
 clean:
 	rm -rf bin dist
+
+include deploy/package/dist.mk

@@ -1,0 +1,2 @@
+-- The image has created the user, from MYSQL_USER and MYSQL_PASSWORD.
+GRANT SELECT, RELOAD, SHOW DATABASES, REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO st_user_source;
