@@ -77,7 +77,7 @@ func (c *Config) target() *target.Target {
 	return &target.Target{
 		Settings: c.Target, Routes: c.Routes, Tables: c.Tables, Job: c.Name, Group: c.group(), Dial: postgres.Dial,
 		Resync: func(ctx context.Context, tables []schema.Name) error {
-			return control.Request{Resync: tables}.Send(ctx, c.Name, c.Kafka.Kafka)
+			return control.Request{Resync: tables, Patient: true}.Send(ctx, c.Name, c.Kafka.Kafka)
 		},
 	}
 }

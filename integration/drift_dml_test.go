@@ -105,7 +105,7 @@ func (d *drift) xa() {
 
 func (d *drift) unusualSession() {
 	setting := pick(d.generator, [2]string{"foreign_key_checks", "0"}, [2]string{"foreign_key_checks", "0"},
-		[2]string{"binlog_transaction_compression", "ON"}, [2]string{"binlog_row_image", "MINIMAL"},
+		[2]string{dialect("binlog_transaction_compression", "binlog_annotate_row_events"), "ON"}, [2]string{"binlog_row_image", "MINIMAL"},
 		[2]string{"binlog_row_image", "NOBLOB"}, [2]string{"binlog_format", "STATEMENT"})
 	d.do("SET %s = %s", setting[0], setting[1])
 	d.writes(d.tables)

@@ -20,8 +20,8 @@ type acl struct {
 	suffix    string
 }
 
-// readsRequests matters only after a gap, when apply looks for a resync that repairs it.
-var readsRequests = acl{applyUser, kadm.OpRead, kmsg.ACLResourceTypeTopic, "-millrace-requests"}
+// statusTopic is the one that a service can do without, with a warning.
+const statusTopic = "-millrace-status"
 
 // leastACLs are enough, as every secure pipeline shows, and none is spare, as testMissingACLs shows.
 var leastACLs = []acl{
@@ -33,13 +33,14 @@ var leastACLs = []acl{
 	{captureUser, kadm.OpDescribeConfigs, kmsg.ACLResourceTypeTopic, "-millrace-*"},
 	{captureUser, kadm.OpWrite, kmsg.ACLResourceTypeTopic, "-millrace-control"},
 	{captureUser, kadm.OpWrite, kmsg.ACLResourceTypeTopic, "-millrace-state"},
-	{captureUser, kadm.OpRead, kmsg.ACLResourceTypeTopic, "-millrace-state"},
-	{captureUser, kadm.OpRead, kmsg.ACLResourceTypeTopic, "-millrace-requests"},
+	{captureUser, kadm.OpWrite, kmsg.ACLResourceTypeTopic, "-millrace-cuts"},
+	{captureUser, kadm.OpWrite, kmsg.ACLResourceTypeTopic, statusTopic},
+	{captureUser, kadm.OpRead, kmsg.ACLResourceTypeTopic, "-millrace-*"},
 
 	{applyUser, kadm.OpRead, kmsg.ACLResourceTypeGroup, "-millrace"},
 	{applyUser, kadm.OpRead, kmsg.ACLResourceTypeTopic, ".*"},
-	{applyUser, kadm.OpRead, kmsg.ACLResourceTypeTopic, "-millrace-control"},
-	readsRequests,
+	{applyUser, kadm.OpRead, kmsg.ACLResourceTypeTopic, "-millrace-*"},
+	{applyUser, kadm.OpWrite, kmsg.ACLResourceTypeTopic, statusTopic},
 
 	{resyncUser, kadm.OpWrite, kmsg.ACLResourceTypeTopic, "-millrace-requests"},
 }
@@ -91,7 +92,11 @@ func (s *secureServers) testMissingACLs(t *testing.T) {
 			j := s.newJob(t, "plain")
 			j.grant(slices.Delete(slices.Clone(leastACLs), i, i+1))
 			refused := j.startInNeedOf(missing)
-			refused.awaitExit(1)
+			if missing.suffix == statusTopic {
+				refused.awaitOutput("cannot store")
+			} else {
+				refused.awaitExit(1)
+			}
 			refused.mustPrint(missing.resource.String()+"_AUTHORIZATION_FAILED", "ACL")
 		})
 	}
@@ -100,15 +105,8 @@ func (s *secureServers) testMissingACLs(t *testing.T) {
 // startInNeedOf starts the command of an ACL's user, at a point where that ACL matters.
 func (j secureJob) startInNeedOf(a acl) *service {
 	j.t.Helper()
-	switch {
-	case a.user == captureUser:
+	if a.user == captureUser {
 		return j.startCapture()
-	case a == readsRequests:
-		_, apply := j.startSynced()
-		apply.stop()
-		j.execTarget("DROP TABLE st_items")
-		j.exec("DELETE FROM items WHERE id = 1")
-		return j.startApply()
 	}
 	j.startCapture().awaitSnapshot("items")
 	if a.user == applyUser {

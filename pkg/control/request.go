@@ -19,6 +19,8 @@ type Request struct {
 	Version int `json:"version"`
 	// Resync names tables to snapshot again.
 	Resync []schema.Name `json:"resync,omitempty"`
+	// Patient lets a snapshot of theirs that is under way finish first, so that a stream of requests cannot starve it.
+	Patient bool `json:"patient,omitempty"`
 	// All asks for every table, after a Restart barrier. It repairs any gap.
 	All    bool    `json:"all,omitempty"`
 	Repair *Repair `json:"repair,omitempty"`

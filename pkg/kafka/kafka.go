@@ -71,7 +71,7 @@ var lasting = map[*kerr.Error]string{
 	kerr.SaslAuthenticationFailed: needsLogin, kerr.UnsupportedSaslMechanism: needsLogin, kerr.IllegalSaslState: needsLogin,
 	kerr.InvalidTransactionTimeout: "set the brokers' transaction.max.timeout.ms to 60000 or more",
 	kerr.InvalidSessionTimeout:     "set the brokers' group.min.session.timeout.ms to 10000 or less",
-	kerr.InconsistentGroupProtocol: "give all members of a kafka.group one target.consistency, and choose a group that no other program uses",
+	kerr.InconsistentGroupProtocol: "give all members of a kafka.group one target.consistency, with transaction one list of tables too, and choose a group that no other program uses",
 	kerr.UnsupportedVersion:        "", kerr.MessageTooLarge: "", kerr.RecordListTooLarge: "", kerr.InvalidRecord: "",
 	kerr.InvalidTopicException: "", kerr.InvalidConfig: "", kerr.PolicyViolation: "",
 }

@@ -40,6 +40,8 @@ func Topics(ctx context.Context, client *kgo.Client, names ...string) (map[strin
 	}
 	for name, detail := range details {
 		switch {
+		case detail.Err == nil && detail.ID == kadm.TopicID{}:
+			return nil, errors.New("the brokers give no topic ids, by which a recreated topic is told from the former: use Kafka 2.8, Redpanda 25.3 or later")
 		case detail.Err == nil:
 			found[name] = Topic{name, detail.ID.String(), int32(len(detail.Partitions)), detail.Partitions.NumReplicas()}
 		case !errors.Is(detail.Err, kerr.UnknownTopicOrPartition):
@@ -109,7 +111,7 @@ func Create(ctx context.Context, client *kgo.Client, partitions int32, settings 
 		for name, result := range created {
 			switch {
 			case result.Err == nil, errors.Is(result.Err, kerr.TopicAlreadyExists):
-			case errors.Is(result.Err, kerr.InvalidReplicationFactor) && size > max(brokers, 1):
+			case errors.Is(result.Err, kerr.InvalidReplicationFactor) && (size > max(brokers, 1) || size == 2): // Redpanda takes only odd numbers
 				names = append(names, name)
 			case errors.Is(result.Err, kerr.InvalidTopicException) && strings.Contains(name, "."):
 				colliding = append(colliding, name)

@@ -19,10 +19,13 @@ import (
 // With whole transactions, one member reads every partition and the others stand by. The group only
 // chooses that member, by giving it the cut topic. Safety does not rest on the choice, but on the marks.
 
-// electing has a name of its own, so that Kafka refuses a group whose members disagree on target.consistency.
-type electing struct{ kgo.GroupBalancer }
+// electing has a name of its own, so that Kafka refuses a group whose members disagree on target.consistency, or on their tables.
+type electing struct {
+	kgo.GroupBalancer
+	subset string
+}
 
-func (electing) ProtocolName() string { return "millrace-transaction" }
+func (e electing) ProtocolName() string { return "millrace-transaction" + e.subset }
 
 var errReplaced = service.Passing(errors.New("another member has taken over"))
 
@@ -57,7 +60,7 @@ func (m *Member) awaitElection(ctx context.Context) error {
 		}
 	}
 	m.evictDead(ctx)
-	if err := m.join(ctx, kgo.ConsumeTopics(cuts), kgo.Balancers(electing{kgo.CooperativeStickyBalancer()}),
+	if err := m.join(ctx, kgo.ConsumeTopics(cuts), kgo.Balancers(electing{kgo.CooperativeStickyBalancer(), m.Target.Subset()}),
 		kgo.OnPartitionsLost(replaced), kgo.OnPartitionsRevoked(replaced),
 		kgo.OnPartitionsAssigned(func(_ context.Context, client *kgo.Client, given map[string][]int32) {
 			if client.PauseFetchTopics(cuts); len(given[cuts]) > 0 {

@@ -195,7 +195,7 @@ func (m *Member) runBarrier(ctx context.Context, conn *target.Conn, b *barrier) 
 		if t.Table != nil && after[i].Epoch <= t.Epoch {
 			continue
 		}
-		if t.Flowing() && t.TopicID != after[i].TopicID {
+		if t.Flowing() && t.TopicID != after[i].TopicID && (m.cuts == nil || len(t.partitions) > 0) {
 			return target.ErrMoved // the client's place in the former topic means nothing
 		}
 		subscribed := t.Active()

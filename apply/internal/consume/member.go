@@ -58,6 +58,8 @@ type Member struct {
 	runnable []*barrier
 	// queued is the size of the records that are fetched and not yet written.
 	queued int
+	// parked counts the partitions that are.
+	parked int
 	// unrun are the barriers that are read and not known to have run, in order, and barriers is their size.
 	unrun    []*barrier
 	barriers int

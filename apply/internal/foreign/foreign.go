@@ -4,6 +4,7 @@ package foreign
 
 import (
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 
@@ -108,6 +109,8 @@ func (t *Translator) widen(buffer *schema.Row, row schema.Row) schema.Row {
 		}
 		if to := &t.to.Columns[i]; !v.Null && to.Kind() == schema.KindDecimal {
 			v = rescale(v, &t.from.Columns[origin], to.Scale)
+		} else if !v.Null && to.Type == schema.Double && t.from.Columns[origin].Type == schema.Float {
+			v.Int = int64(math.Float64bits(float64(math.Float32frombits(uint32(v.Int)))))
 		}
 		*buffer = append(*buffer, v)
 	}

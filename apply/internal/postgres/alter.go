@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -44,6 +45,14 @@ func (a *alteration) modify(from, to column, using string) {
 	}
 }
 
+// as gives a column the type that it really has, if the user chose one which does not hold the values of next.
+func (c column) as(actual string, next column) column {
+	if actual != "" && !next.converted && !next.holds(actual) {
+		c.typ = actual
+	}
+	return c
+}
+
 // makeRoom moves aside a column that holds a name which is needed: one that was kept after a drop, or that the user added.
 func (a *alteration) makeRoom(name string, taken map[string]string, epoch int64) {
 	if _, exists := taken[name]; exists {
@@ -77,6 +86,7 @@ func (c *Conn) alter(ctx context.Context, s target.Alter) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	actual := maps.Clone(taken)
 	temporary := func(c column) string { return fmt.Sprintf("renamed %d ", c.index) }
 	// Names may be swapped, so every renamed column steps aside first.
 	for _, old := range from.columns {
@@ -98,7 +108,7 @@ func (c *Conn) alter(ctx context.Context, s target.Alter) ([]string, error) {
 			if old.name != now.name {
 				a.rename(temporary(old), now.name)
 			}
-			a.modify(old, now, quote(now.name)+"::"+now.typ)
+			a.modify(old.as(actual[old.name], now), now, quote(now.name)+"::"+now.typ)
 			continue
 		}
 		// A constant default fills the old rows without touching them.
@@ -132,7 +142,7 @@ func (c *Conn) convert(ctx context.Context, s target.Convert) ([]string, error) 
 		typ, exists := actual[now.name]
 		old := column{typ: typ}
 		if was := s.From.Named(now.name); was != nil {
-			old = columnOf(*was)
+			old = columnOf(*was).as(typ, now)
 		}
 		using := "NULL"
 		if s.Rows == target.Converted || s.Rows == target.Blanked && now.key {

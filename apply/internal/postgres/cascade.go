@@ -30,7 +30,7 @@ func (c *Conn) cascade(ctx context.Context, s target.Follow) error {
 		}
 		keys = append(keys, set.parameters()...)
 	}
-	if err := c.exec(ctx, "SELECT "+byIndex); err != nil {
+	if err := c.exec(ctx, "SELECT set_config('statement_timeout', '0', true), "+byIndex); err != nil {
 		return err
 	}
 	return c.follow(ctx, s.Action, keys, fmt.Sprintf("timestamptz 'epoch' + interval '%d microseconds'", s.CommitMicros), 0)
@@ -85,7 +85,7 @@ func (c *Conn) follow(ctx context.Context, of *target.Action, keys [][]byte, at 
 	rows := compiled(of.Sinks[0])
 	a := actionOf(of, rows, at)
 	if !rows.leadsKey(a.index) {
-		if err := c.ensureIndex(ctx, index{rows.name.Helper("parent", a.index), rows.name, a.index}); err != nil {
+		if err := c.ensureIndex(ctx, index{rows.name.Helper("parent", a.index), rows.name, a.index, ""}); err != nil {
 			return err
 		}
 	}

@@ -21,6 +21,7 @@ const (
 	dependentObjects      = "2BP01"
 	undefinedSchema       = "3F000"
 	lockNotAvailable      = "55P03"
+	objectInUse           = "55006"
 	notSupported          = "0A000"
 )
 

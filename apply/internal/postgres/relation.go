@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/millrace-cdc/millrace/apply/internal/target"
+	"github.com/millrace-cdc/millrace/pkg/service"
 	"github.com/millrace-cdc/millrace/schema"
 )
 
@@ -102,12 +104,14 @@ func (r *relation) typed(prefix string, hashable bool) string {
 	return strings.Join(parts, ", ")
 }
 
+var literalEscapes = strings.NewReplacer(`\`, `\\`, `'`, `''`)
+
 // own returns the condition for the rows of a table's alias that are of the relation's shard, and not marked as deleted.
 func (r *relation) own(alias string, alive bool) string {
 	condition := "TRUE"
 	if shard := r.of.Shard; shard != nil {
-		for role, name := range map[target.Role]string{target.SourceDB: shard.DB, target.SourceTable: shard.Table} {
-			condition += fmt.Sprintf(" AND %s.%s = convert_from(decode('%x', 'hex'), 'UTF8')", alias, quote(r.of.Role(role).Name), name)
+		for i, name := range []string{shard.DB, shard.Table} {
+			condition += fmt.Sprintf(" AND %s.%s = E'%s'", alias, quote(r.of.Role(target.SourceDB+target.Role(i)).Name), literalEscapes.Replace(name))
 		}
 	}
 	if deleted := r.of.Role(target.Deleted); deleted != nil && alive {
@@ -148,14 +152,15 @@ func (r *relation) rowHash(prefix string) string {
 
 // hashIndex is what finds a keyless row without a scan.
 func (r *relation) hashIndex() index {
-	return index{r.name.Helper("rows", r.rowHash("")), r.name, r.rowHash("")} // shards can differ in their columns
+	shard := r.own(quote(r.name.Table), false) // shards can differ in their columns
+	return index{r.name.Helper("rows", shard), r.name, r.rowHash(""), shard}
 }
 
 // removeCopies deletes as many copies of each row of source as its count says.
 func (r *relation) removeCopies(source string) string {
-	return fmt.Sprintf("DELETE FROM %[1]s d USING %[2]s s, LATERAL (SELECT t.tableoid, t.ctid FROM %[1]s t WHERE %[3]s = %[4]s AND %[5]s LIMIT s.%[6]s) m"+
+	return fmt.Sprintf("DELETE FROM %[1]s d USING %[2]s s, LATERAL (SELECT t.tableoid, t.ctid FROM %[1]s t WHERE %[3]s = %[4]s AND %[5]s AND %[7]s LIMIT s.%[6]s) m"+
 		" WHERE d.ctid = m.ctid AND d.tableoid = m.tableoid",
-		r.name.SQL(), source, r.rowHash("t."), r.rowHash("s."), r.sameRow("t", "s"), quote(countColumn.name))
+		r.name.SQL(), source, r.rowHash("t."), r.rowHash("s."), r.sameRow("t", "s"), quote(countColumn.name), r.own("t", false))
 }
 
 // upsertFrom writes the rows of source. MERGE is safe because the marks admit one
@@ -189,7 +194,8 @@ func (r *relation) create() string {
 // index is one that apply adds when it first needs it.
 type index struct {
 	name, table target.Name
-	expressions string
+	// rows is the condition for those that it holds, if not all.
+	expressions, rows string
 }
 
 func (c *Conn) ensureIndex(ctx context.Context, i index) error {
@@ -199,5 +205,10 @@ func (c *Conn) ensureIndex(ctx context.Context, i index) error {
 	if err := c.Lock(ctx, "index "+i.name.SQL()); err != nil {
 		return err
 	}
-	return c.exec(ctx, "CREATE INDEX IF NOT EXISTS "+quote(i.name.Table)+" ON "+i.table.SQL()+" ("+i.expressions+")")
+	create := "SET LOCAL statement_timeout = 0; CREATE INDEX IF NOT EXISTS " + quote(i.name.Table) + " ON " + i.table.SQL() + " (" + i.expressions + ") WHERE " + cmp.Or(i.rows, "TRUE")
+	err := c.exec(ctx, create)
+	if sqlState(err) == objectInUse { // deferred checks wait on the table, so the index must come before the transaction
+		return cmp.Or(c.exec(ctx, "ROLLBACK"), c.exec(ctx, create), service.Passing(fmt.Errorf("%s has been given an index, for which its transaction starts again", i.table)))
+	}
+	return err
 }

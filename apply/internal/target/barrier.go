@@ -134,19 +134,20 @@ func (k *change) movesAway() bool {
 	if k.b.Action != control.Stage && k.b.Action != control.Replace {
 		return false
 	}
-	now := k.Place(k.r.Layout)
-	return now.Target != k.r.Target || now.Form.Merge != k.r.Form.Merge
+	return k.Place(k.r.Layout).Target != k.r.Target
 }
 
-// relayout takes the barrier's layout. One that starts from no rows also takes the form that the configuration has now.
+// relayout takes the barrier's layout. One that starts from no rows also takes the form that the configuration has now,
+// unless the table is merged: its shards must have one form.
 func (k *change) relayout() error {
 	r, was := k.r, k.r.current().Relation(Name{})
 	if k.b.Layout != nil {
 		r.Layout = *k.b.Layout
 	}
 	former := r.Form
-	if k.b.Action == control.Stage || k.b.Action == control.Replace {
+	if (k.b.Action == control.Stage || k.b.Action == control.Replace) && !former.Merge {
 		r.Form = k.Place(r.Layout).Form
+		r.Form.Merge = false // it takes another table
 	}
 	r.retype(func(i int) string {
 		now := &r.Shape.Columns[i]

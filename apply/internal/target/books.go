@@ -22,8 +22,8 @@ const Version = 1
 // Own returns one of apply's own tables, quoted.
 func (t *Target) Own(table string) string { return Name{t.Home(), "millrace_" + table}.SQL() }
 
-// subset tells apart the members of a group that take different tables. Each passes over the others' barriers, so each has its own Place.
-func (t *Target) subset() string {
+// Subset tells apart the members of a group that take different tables. Each passes over the others' barriers, so each has its own Place.
+func (t *Target) Subset() string {
 	if len(t.Tables) == 0 {
 		return ""
 	}
@@ -43,9 +43,13 @@ type Place struct {
 	// Control is an offset below which every barrier has run, and SkippedTo that of the Restart barrier which ended the last gap.
 	Control, SkippedTo int64
 	// Cut is an offset below which every cut is written, for consistency: transaction.
+	// CutTopicID is Uneven after a member has written without regard to cuts.
 	CutTopicID string
 	Cut        int64
 }
+
+// Uneven is no topic's id.
+const Uneven = "-"
 
 // ReadPlace returns the member's place. A subset that is new starts where its group did. For a group that is new, SkippedTo is -1 and there is no topic.
 func (c *Conn) ReadPlace(ctx context.Context) (place Place, stored bool, err error) {
@@ -56,7 +60,7 @@ func (c *Conn) ReadPlace(ctx context.Context) (place Place, stored bool, err err
 		if number(row[1]) > Version {
 			return place, false, fmt.Errorf("%s has format version %s and this release reads up to %d: upgrade Millrace", c.Own("jobs"), row[1], Version)
 		}
-		if row[0] == c.subset() {
+		if row[0] == c.Subset() {
 			return Place{row[2], number(row[3]), number(row[4]), row[5], number(row[6])}, true, nil
 		}
 		place = Place{ControlTopicID: row[2], Control: number(row[4]) + 1, SkippedTo: number(row[4])}
@@ -76,7 +80,11 @@ func (c *Conn) Resume(ctx context.Context, controlTopicID string) (_ Place, tabl
 		}
 		if place.ControlTopicID = cmp.Or(place.ControlTopicID, controlTopicID); !stored {
 			_, err = c.db.Exec(ctx, "INSERT INTO "+c.Own("jobs")+" VALUES ($1, $2, $3, $4, $5, $6, '', 0)",
-				c.Group, c.subset(), text(Version), place.ControlTopicID, text(place.Control), text(place.SkippedTo))
+				c.Group, c.Subset(), text(Version), place.ControlTopicID, text(place.Control), text(place.SkippedTo))
+		}
+		if err == nil && c.Consistency == ByKey && place.CutTopicID != Uneven {
+			place.CutTopicID = Uneven
+			_, err = c.db.Exec(ctx, "UPDATE "+c.Own("jobs")+" SET cut_topic_id = $2 WHERE consumer_group = $1", c.Group, Uneven)
 		}
 		c.resumed = place
 		return err
@@ -96,7 +104,7 @@ func (c *Conn) Save(ctx context.Context, place Place, epochs map[string]int64, m
 	return c.transact(ctx, func() error {
 		matched, err := c.db.Exec(ctx, "UPDATE "+c.Own("jobs")+" SET control_offset = greatest(control_offset, $5), cut_topic_id = $6, cut_offset = $7"+
 			" WHERE consumer_group = $1 AND subset = $2 AND control_topic_id = $3 AND skipped_to = $4",
-			c.Group, c.subset(), c.resumed.ControlTopicID, text(c.resumed.SkippedTo), text(place.Control), place.CutTopicID, text(place.Cut))
+			c.Group, c.Subset(), c.resumed.ControlTopicID, text(c.resumed.SkippedTo), text(place.Control), place.CutTopicID, text(place.Cut))
 		if err != nil {
 			return err
 		}

@@ -29,8 +29,12 @@ func (c *Conn) Check(ctx context.Context, list *check.List, layouts []control.La
 		}
 		r, t := c.Place(layout), known[layout.Topic]
 		if t != nil && !t.Yielded {
+			fix := "run `capture resync " + source.String() + "`"
+			if r.Target == t.Target && (r.Form.Merge || t.Form.Merge) {
+				fix = "a merged table keeps its form, so give the route another table, and " + fix
+			}
 			tables.Advise(!c.Rerouted(&t.Record), "route of "+source.String(), "the target "+t.Target.String()+", made under other settings",
-				"a resync, for the present ones to count", "run `capture resync "+source.String()+"`")
+				"a resync, for the present ones to count", fix)
 			r = t.Record
 		} else {
 			c.checkNew(ctx, &tables, &r, claimed[r.Target] == nil)

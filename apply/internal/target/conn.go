@@ -40,7 +40,8 @@ func (c *Conn) Hold(ctx context.Context) error { return c.db.Begin(ctx, true) }
 func (c *Conn) Commit(ctx context.Context) error {
 	err := c.db.End(ctx, true)
 	if errors.Is(err, ErrRefused) {
-		return fmt.Errorf("a constraint of the target does not hold after a source transaction; drop it, or make it one that the source has too, and start again: %w", err)
+		return fmt.Errorf("a constraint of the target does not hold after a source transaction; drop it and start again. "+
+			"It can hold only if the source has it too, and while none of its tables is being snapshotted or resynced: %w", err)
 	}
 	return err
 }

@@ -65,9 +65,9 @@ func (c *Conn) passed(r Restart, tables []*Table) bool {
 		first, resumed := r.First[t.Topic]
 		if resumed && t.Epoch >= first {
 			passed++
-		} else if t.Active() && c.Takes(t.Shape.Name) {
+		} else if resumed || t.Active() && c.Takes(t.Shape.Name) {
 			return false
 		}
 	}
-	return passed > 0 && passed == len(r.First)
+	return passed > 0
 }

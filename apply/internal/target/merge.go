@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
@@ -17,10 +18,17 @@ import (
 
 // shards returns the merged table as each of its other shards writes it.
 func (k *change) shards(ctx context.Context) (all []*Relation, err error) {
+	builds, err := k.builds(ctx)
+	for _, build := range builds {
+		all = append(all, build.Relation(k.r.Target))
+	}
+	return all, err
+}
+
+func (k *change) builds(ctx context.Context) (all []*Build, err error) {
 	if err := k.db.Lock(ctx, "target "+k.r.Target.SQL()); err != nil {
 		return nil, err
 	}
-	// Hundreds of shards have a few shapes, and none of them needs compiling.
 	rows, err := k.db.Query(ctx, "SELECT record FROM "+k.Own("tables")+" WHERE consumer_group = $1 AND target = $2 AND topic <> $3 ORDER BY topic",
 		k.Group, k.r.Target.SQL(), k.r.Topic)
 	for _, row := range rows {
@@ -28,7 +36,7 @@ func (k *change) shards(ctx context.Context) (all []*Relation, err error) {
 		if err := json.Unmarshal([]byte(row[0]), &stored); err != nil {
 			return nil, err
 		}
-		all = append(all, stored.Built.Relation(k.r.Target))
+		all = append(all, stored.Built)
 	}
 	return all, err
 }
@@ -79,6 +87,8 @@ func Widest(a, b *schema.Column) (_ *schema.Column, kin bool) {
 		wide = schema.Column{Type: map[int]schema.Type{5: schema.SmallInt, 10: schema.Int, 19: schema.BigInt}[max(digits(a), digits(b))]}
 	case digits(a) > 0 && digits(b) > 0 && max(digits(a), digits(b))+scale <= 65:
 		wide = schema.Column{Type: schema.Decimal, Length: int64(max(digits(a), digits(b)) + scale), Scale: scale}
+	case min(kindA, kindB) == schema.KindFloat32 && max(kindA, kindB) == schema.KindFloat64:
+		wide = schema.Column{Type: schema.Double}
 	case a.Type == b.Type && a.Collation == b.Collation && a.Labels == nil && a.Type != schema.Bit && a.Type != schema.Decimal:
 		wide.Length, wide.Scale = max(a.Length, b.Length), scale
 	case kindA == schema.KindBytes && kindB == kindA:
@@ -92,17 +102,23 @@ func Widest(a, b *schema.Column) (_ *schema.Column, kin bool) {
 
 // join adds a shard to a merged table, which is created again if it was dropped.
 func (k *change) join(ctx context.Context) error {
-	others, err := k.shards(ctx)
+	builds, err := k.builds(ctx)
 	if err != nil {
 		return err
 	}
-	if len(others) == 0 {
-		return k.steps(ctx, Create{k.r.Table()})
+	r := k.r
+	if len(builds) == 0 {
+		return k.steps(ctx, Create{r.Table()})
 	}
-	for _, c := range others[0].Columns { // those that the user made keep their types
-		if c.Type != "" && k.r.Types[c.Name] == "" {
-			k.r.Types[c.Name] = c.Type
-		}
+	var others []*Relation
+	r.Form, r.Types = builds[0].Form, map[string]string{}
+	for _, build := range builds {
+		others = append(others, build.Relation(r.Target))
+		maps.Copy(r.Types, build.Types)
+	}
+	r.retype(func(i int) string { return r.Types[r.Form.column(r.Shape.Columns[i].Name)] })
+	if r.Built = r.current(); r.Built.validate() != nil {
+		return r.Built.validate()
 	}
 	step, err := k.conversion(others, append(others, k.r.Table()))
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/millrace-cdc/millrace/schema"
 )
@@ -104,8 +105,8 @@ func (b *Build) Relation(name Name) *Relation {
 	shape, form, r := b.Shape, b.Form, &Relation{Name: name}
 	for i := range shape.Columns {
 		c := Column{Name: form.column(shape.Columns[i].Name), Index: i, Source: &shape.Columns[i], Key: shape.InKey(i)}
-		// A shard that does not have a column yet, or any more, leaves it NULL.
-		c.Type, c.Required = b.Types[c.Name], c.Key || !shape.Optional(i) && !form.Merge
+		// A shard that does not have a column yet, or any more, leaves it NULL, and a deleted row keeps the NULL that it had.
+		c.Type, c.Required = b.Types[c.Name], c.Key || !shape.Optional(i) && !form.Merge && !form.SoftDelete
 		r.Columns = append(r.Columns, c)
 	}
 	for role, wanted := range [...]bool{SourceDB: form.Merge, SourceTable: form.Merge, Deleted: form.SoftDelete, Op: form.Op, CommitTime: form.CommitTime} {
@@ -137,14 +138,24 @@ func (b *Build) validate() error {
 		if c.Role != Data && r.Named(c.Name) != &r.Columns[i] {
 			return fmt.Errorf("%s has a column %s of its own, which its route would add: drop it in capture's rules, or change the route", b.Shape.Name, c.Name)
 		}
-		if c.Key && c.Type != "" && !keyType.MatchString(c.Type) {
-			return fmt.Errorf("the key column %s of %s cannot be of the type %s, in which two keys could become one: choose uuid, text or a whole number", c.Name, b.Shape.Name, c.Type)
+		if override := b.Form.Overrides[strings.ToLower(c.Source.Name)]; c.Key && override != "" && !keepsKeys(c.Source, override) {
+			return fmt.Errorf("the key column %s of %s cannot be of the type %s, in which two keys could become one: choose text, uuid, or for a whole number another whole number",
+				c.Name, b.Shape.Name, override)
 		}
 	}
 	return nil
 }
 
-var keyType = regexp.MustCompile(`^(uuid|text|varchar|character varying|(small|big)?int(eger|[248])?|numeric$|(numeric|decimal)\(\d+(, ?0)?\))`)
+var (
+	keepingType = regexp.MustCompile(`^(uuid|text|(varchar|character varying)(\(\d+\))?)$`)
+	wholeType   = regexp.MustCompile(`^((small|big)?int(eger|[248])?( unsigned)?|(numeric|decimal)(\(\d+(, ?0)?\))?)$`)
+)
+
+// keepsKeys reports whether a type keeps all values of a column apart, or refuses them.
+func keepsKeys(c *schema.Column, typ string) bool {
+	whole := wholeDigits[c.Kind()] > 0 || c.Kind() == schema.KindDecimal && c.Scale == 0
+	return keepingType.MatchString(typ) || whole && wholeType.MatchString(typ)
+}
 
 // sameColumns reports whether two builds make the same target table, the order of columns aside.
 func sameColumns(a, b *Build) bool {

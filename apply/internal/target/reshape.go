@@ -2,6 +2,9 @@ package target
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"log/slog"
 	"slices"
 
 	"github.com/millrace-cdc/millrace/schema"
@@ -20,7 +23,13 @@ func (k *change) alter(ctx context.Context, was *Record) error {
 		origin, fill = append(origin, len(was.Shape.Columns)+int(role-SourceDB)), append(fill, schema.Value{})
 	}
 	for i, to := range r.relations() {
-		if err := k.steps(ctx, Alter{was.relations()[i], to, origin, fill, k.OnDDL == KeepData && to.Name == r.Target, k.b.Epochs[0].Number}); err != nil {
+		from := was.relations()[i]
+		for n, c := range to.Columns { // the rows of others may have NULLs that the source has not
+			if old := from.At(origin[c.Index]); r.Shared && old != nil && !c.Key {
+				to.Columns[n].Required = c.Required && old.Required
+			}
+		}
+		if err := k.steps(ctx, Alter{from, to, origin, fill, k.OnDDL == KeepData && to.Name == r.Target, k.b.Epochs[0].Number}); err != nil {
 			return err
 		}
 	}
@@ -50,7 +59,11 @@ func (k *change) swap(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	return k.steps(ctx, steps...)
+	if err = k.steps(ctx, steps...); errors.Is(err, ErrRefused) {
+		return fmt.Errorf("it refuses a row of the resync, which goes in whole or not at all; change the target so that it takes the row, "+
+			"or correct the source and run `capture resync --all`, and start again: %w", err)
+	}
+	return err
 }
 
 // rebuild removes the rows that apply wrote, and gives the target the layout's columns and key.
@@ -58,7 +71,10 @@ func (k *change) rebuild(ctx context.Context) error {
 	r, was := k.r, *k.r
 	r.Built = r.current()
 	cleared := *was.Built
-	cleared.Form.SoftDelete = cleared.Form.SoftDelete && r.Form.SoftDelete
+	cleared.Form.SoftDelete = cleared.Form.SoftDelete && r.Form.SoftDelete && keyNames(was.Table()) == keyNames(r.Table())
+	if was.Built.Form.SoftDelete && !cleared.Form.SoftDelete {
+		slog.Warn("the rows that are marked as deleted go, since the key has changed or soft_delete is off", "table", r.Target.String())
+	}
 	var first Step = Clear{Table: cleared.Relation(r.Target), Ledger: was.Ledger()}
 	convert := Convert{From: was.Table(), To: r.Table(), KeepDropped: k.OnDDL == KeepData}
 	switch {

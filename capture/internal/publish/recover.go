@@ -6,7 +6,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/millrace-cdc/millrace/capture/internal/state"
-	"github.com/millrace-cdc/millrace/pkg/kafka"
 )
 
 // Recover fences any earlier producer of the job, and returns the state that it last committed.
@@ -19,14 +18,5 @@ func (p *Publisher) Recover(ctx context.Context) (*state.State, error) {
 	}); err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, 2*commitTimeout)
-	defer cancel()
-	latest := map[string][]byte{}
-	if err := kafka.Read(ctx, p.settings, []kafka.Span{{Topic: sentinel.Topic, To: sentinel.Offset + 1}}, func(record *kgo.Record) bool {
-		kafka.Keep(latest, record)
-		return true
-	}); err != nil {
-		return nil, err
-	}
-	return state.Parse(latest)
+	return state.ReadTo(ctx, p.settings, p.job, sentinel.Offset+1)
 }

@@ -19,13 +19,16 @@ import (
 	"github.com/millrace-cdc/millrace/schema"
 )
 
+// stateTopic soon forgets the marker that each commit leaves, since a start reads all of it.
+var stateTopic = kafka.TopicSettings{"cleanup.policy": "compact", "segment.ms": "600000", "min.cleanable.dirty.ratio": "0.1", "delete.retention.ms": "600000"}
+
 // controlTopic keeps barriers for 30 days at least.
 var controlTopic = kafka.TopicSettings{"cleanup.policy": "compact", "min.compaction.lag.ms": "2592000000"}
 
 // OwnTopics returns the topics that a job has besides those of its tables.
 func OwnTopics(job string) map[string]kafka.TopicSettings {
 	return map[string]kafka.TopicSettings{
-		state.Topic(job): kafka.Compacted, control.Topic(job): controlTopic,
+		state.Topic(job): stateTopic, control.Topic(job): controlTopic,
 		control.RequestTopic(job): kafka.Expiring, control.CutTopic(job): kafka.Expiring,
 	}
 }

@@ -24,7 +24,9 @@ const (
 // cascades gathers actions, so that one barrier serves a whole Kafka transaction.
 // Putting an action off is safe until a later row depends on its having run.
 type cascades struct {
-	// New actions go into young. While they must wait, young becomes old at the time aged, and is published the time after.
+	// prompt goes with the next batch. It shares no table with the other two.
+	prompt *gathering
+	// Actions that must wait go into young, which becomes old at the time aged, and is published the time after.
 	old, young *gathering
 	aged       time.Time
 }
@@ -42,7 +44,7 @@ type gathering struct {
 }
 
 func (c *cascades) each() []*gathering {
-	return slices.DeleteFunc([]*gathering{c.old, c.young}, func(g *gathering) bool { return g == nil })
+	return slices.DeleteFunc([]*gathering{c.old, c.young, c.prompt}, func(g *gathering) bool { return g == nil })
 }
 
 func (c *cascades) pending() (all []*control.Cascade) {
@@ -68,15 +70,27 @@ func keyOf(number int, l *link, row schema.Row, columns []int) string {
 	return string(key)
 }
 
-// gather adds one parent key that was deleted, or changed to updated.
-func (s *Sequencer) gather(r *reach, old, updated schema.Row, txn source.Point) {
-	if s.cascades.young != nil && s.cascades.young.count >= cascadeKeys {
+func (s *Sequencer) gatheringFor(r *reach) *gathering {
+	c, slot := &s.cascades, &s.cascades.prompt
+	if slices.ContainsFunc(r.links, func(l *link) bool {
+		return l.child.Phase == state.Loading || c.old.reaches(l.child) || c.young.reaches(l.child)
+	}) {
+		if slot = &c.young; slices.ContainsFunc(r.links, func(l *link) bool { return c.prompt.reaches(l.child) }) {
+			s.releasePrompt()
+		}
+	}
+	if *slot != nil && (*slot).count >= cascadeKeys {
 		s.releaseCascades()
 	}
-	if s.cascades.young == nil {
-		s.cascades.young = &gathering{tables: map[*table]int64{}, keys: map[string]struct{}{}}
+	if *slot == nil {
+		*slot = &gathering{tables: map[*table]int64{}, keys: map[string]struct{}{}}
 	}
-	g := s.cascades.young
+	return *slot
+}
+
+// gather adds one parent key that was deleted, or changed to updated.
+func (s *Sequencer) gather(r *reach, old, updated schema.Row, txn source.Point) {
+	g := s.gatheringFor(r)
 	for _, l := range r.links {
 		if !slices.Contains(g.links, l) {
 			g.links, g.Links = append(g.links, l), append(g.Links, l.published())
@@ -109,7 +123,7 @@ func (s *Sequencer) gather(r *reach, old, updated schema.Row, txn source.Point) 
 
 // beforeChildRow keeps a child's facts, and publishes the gathered actions if the row must come after them.
 func (s *Sequencer) beforeChildRow(t *table, before, after schema.Row, unchecked bool) {
-	for _, g := range [...]*gathering{s.cascades.old, s.cascades.young} {
+	for _, g := range [...]*gathering{s.cascades.old, s.cascades.young, s.cascades.prompt} {
 		if g.reaches(t) && (g.strict || unchecked || after != nil && g.revivedBy(t, before, after)) {
 			s.releaseCascades()
 			break
@@ -161,81 +175,4 @@ func (s *Sequencer) beforeChunk(t *table, c *snapshot.Chunk, low source.Point) (
 	}
 	return slices.ContainsFunc(t.parents, odd) ||
 		slices.ContainsFunc(c.References, func(r snapshot.Reference) bool { return s.seam.changedSince(t, r[:], low) })
-}
-
-// cascadesDue reports whether the next batch would carry a barrier.
-func (s *Sequencer) cascadesDue() bool {
-	return (s.cascades.young != nil || s.cascades.old != nil) && (!s.cascadesMustWait() || time.Since(s.cascades.aged) >= cascadeDelay)
-}
-
-func (s *Sequencer) cascadesMustWait() bool {
-	return slices.ContainsFunc(s.cascades.each(), func(g *gathering) bool {
-		return slices.ContainsFunc(g.links, func(l *link) bool { return l.child.Phase == state.Loading })
-	})
-}
-
-func (s *Sequencer) releaseDueCascades() {
-	switch c := &s.cascades; {
-	case !s.cascadesDue():
-	case s.cascadesMustWait():
-		s.release(c.old)
-		c.old, c.young, c.aged = c.young, nil, time.Now()
-	default:
-		s.releaseCascades()
-	}
-}
-
-func (s *Sequencer) releaseCascadesOf(t *table) {
-	if s.cascades.old.reaches(t) || s.cascades.young.reaches(t) {
-		s.releaseCascades()
-	}
-}
-
-func (s *Sequencer) releaseCascades() {
-	s.release(s.cascades.old)
-	s.release(s.cascades.young)
-	s.cascades.old, s.cascades.young = nil, nil
-}
-
-func (s *Sequencer) release(g *gathering) {
-	if g == nil {
-		return
-	}
-	// A chunk that did not see these actions must not hold a row that they touch. Below the first level, there is no telling which those are.
-	for _, l := range g.links {
-		if g.reaches(l.parent) {
-			l.child.raiseFloor(g.last)
-		}
-	}
-	for _, step := range g.Steps {
-		if child := g.links[step.Link].child; child.load != nil {
-			child.cascaded = g.last
-			for _, old := range step.Old {
-				reference := snapshot.ReferenceOf(old, nil)
-				s.seam.note(child, reference[:], g.last)
-			}
-		}
-	}
-	s.cascadeBarrier(&g.Cascade, func(i int) *table { return g.links[i].child })
-}
-
-// resumeCascades publishes the actions that an earlier run had gathered.
-func (s *Sequencer) resumeCascades(stored []*control.Cascade) {
-	byTopic := map[string]*table{}
-	for _, t := range s.tables {
-		byTopic[t.Topic.Name] = t
-	}
-	for _, c := range stored {
-		s.cascadeBarrier(c, func(i int) *table { return byTopic[c.Links[i].Child] })
-	}
-}
-
-func (s *Sequencer) cascadeBarrier(c *control.Cascade, childOf func(link int) *table) {
-	b := &control.Barrier{Action: control.Follow, Cascade: c}
-	for i, l := range c.Links {
-		if !slices.ContainsFunc(b.Epochs, func(e control.Epoch) bool { return e.Topic == l.Child }) {
-			b.Epochs = append(b.Epochs, s.nextEpoch(childOf(i)))
-		}
-	}
-	s.addBarrier(b)
 }

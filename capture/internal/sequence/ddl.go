@@ -36,6 +36,15 @@ func (s *Sequencer) statement(ctx context.Context, q *binlog.Query) error {
 		if err := s.change(ctx, c, session.Databases); err != nil {
 			return err
 		}
+		if t := s.tables[s.fold(c.Table)]; t != nil && c.DropsIndex {
+			for _, l := range t.children {
+				if t.known() {
+					s.describe(l.child)
+				} else {
+					s.reshape(l.child, "its foreign key may have lost its index")
+				}
+			}
+		}
 		// A new foreign key may act, and be dropped again, before the shape is read.
 		if t := s.tables[s.fold(c.Table)]; t != nil && !t.known() && strings.Contains(strings.ToUpper(text), "REFERENCES") {
 			s.loseChildren(t)

@@ -27,7 +27,9 @@ type requested struct {
 
 func (s *Sequencer) request(request publish.Request) {
 	for _, name := range request.Resync {
-		if t := s.requestedTable(name); t != nil {
+		if t := s.requestedTable(name); t != nil && request.Patient {
+			s.reload(t, "apply cannot repeat a foreign-key action on it")
+		} else if t != nil {
 			t.began = time.Time{}
 			s.reshape(t, "it was asked for")
 		}

@@ -10,6 +10,9 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/millrace-cdc/millrace/capture/internal/binlog"
 	"github.com/millrace-cdc/millrace/capture/internal/source"
@@ -205,8 +208,33 @@ func PreparedRecord(xid string, p *Prepared) Record {
 
 // Read returns the state that a job last committed, without disturbing it.
 func Read(ctx context.Context, settings config.Kafka, job string) (*State, error) {
-	latest, err := kafka.Latest(ctx, settings, Topic(job))
+	client, err := kafka.Connect(ctx, settings)
 	if err != nil {
+		return nil, err
+	}
+	defer client.Close()
+	if err := kafka.Require(ctx, client, Topic(job)); err != nil {
+		return nil, err
+	}
+	ends, err := kafka.List(ctx, client, kafka.StableEnds, Topic(job))
+	if err != nil {
+		return nil, err
+	}
+	return ReadTo(ctx, settings, job, ends[Topic(job)][0]-1) // the last offset is a marker's, which Redpanda may have removed
+}
+
+// readTimeout bounds the reading of the whole topic.
+const readTimeout = 2 * time.Minute
+
+// ReadTo returns the state as of the records below an offset.
+func ReadTo(ctx context.Context, settings config.Kafka, job string, end int64) (*State, error) {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	latest := map[string][]byte{}
+	if err := kafka.Read(ctx, settings, []kafka.Span{{Topic: Topic(job), To: end}}, func(record *kgo.Record) bool {
+		kafka.Keep(latest, record)
+		return true
+	}); err != nil {
 		return nil, err
 	}
 	return Parse(latest)
