@@ -38,7 +38,7 @@ func TestPage(t *testing.T) {
 	tab.Await("#path", "mysql://source:3306", "10,001 tables", "120 records waiting", "2 processes", "250 ms behind")
 	tab.Await("#tables tr", "shop.t09999 shop.shop.t09999 public.st_t09999 snapshotting 25% · 1 min 30 s left 9,999 19,998 198")
 	tab.Await("#snapshot", "Snapshot 25%", "about 1 min 30 s left")
-	tab.Await("#fidelity", "Last verify 2 differences", "shop.t00001", "Dead letters 6")
+	tab.Await("#checks", "Last verify 2 differences", "shop.t00001", "Dead letters 6")
 	tab.Await("#processes", "apply serves this page host1")
 	tab.Await("#banners", "Alert: differences > 0")
 	tab.Await("#charts", "Input records/s 100 200", "Lag 250 ms 250 ms")
@@ -74,6 +74,7 @@ func TestPage(t *testing.T) {
 	tab.Await("#banners", "capture: failed", "purged "+markup)
 	tab.Await("#errors", "purged "+markup)
 	tab.Await("#snapshot", "paused")
+	tab.Await("#tables tr", "paused")
 	expect("document.title", "shop: failed · Millrace")
 	save("dark")
 

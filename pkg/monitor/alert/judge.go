@@ -88,14 +88,14 @@ func (j *Judge) Round(p *status.Pipeline, stages []*stage.Stage) {
 			}
 		}
 	}
-	j.inherited = j.inherited || afterFailure(p.Self)
+	j.inherited = j.inherited || p.Self.AfterFailure
 	j.release(p)
 }
 
 func (j *Judge) judge(p *status.Pipeline, s *stage.Stage, rule Rule) {
 	id := p.Self.Job + "/" + s.Name() + "/" + rule.String()
 	a, holds := j.alerts[id], rule.When.holds(s)
-	inherits := !j.inherited && afterFailure(p.Self) && s.Has(p.Self) && rule.When.holdsIn(status.Failed)
+	inherits := !j.inherited && p.Self.AfterFailure && s.Has(p.Self) && rule.When.holdsIn(status.Failed)
 	if a == nil {
 		if !holds && !inherits || s.Lead.State.Ended() && p.Time.Sub(s.Lead.Stopped) > abandoned {
 			return
@@ -144,7 +144,7 @@ func speaksForItself(r *status.Report, rule Rule) bool {
 // clear leaves a failure to the process that replaced the failed one, because after a quick restart no other knows of it.
 func (j *Judge) clear(p *status.Pipeline, s *stage.Stage, a *alert) {
 	heir := func(r *status.Report) bool {
-		return s.Has(r) && alike(r, p.Self) && afterFailure(r) && r.Started.After(a.failed)
+		return s.Has(r) && alike(r, p.Self) && r.AfterFailure && r.Started.After(a.failed)
 	}
 	a.Status = Cleared
 	logNotice(a.Notice)
@@ -192,9 +192,7 @@ func logNotice(n Notice) {
 }
 
 // alike reports whether two processes send the same alerts.
-func alike(a, b *status.Report) bool { return a.Service == b.Service && a.Group == b.Group }
-
-func afterFailure(*status.Report) bool { return false }
+func alike(a, b *status.Report) bool { return a.Alerts == b.Alerts }
 
 // elder compares wall clocks, as every other process does.
 func elder(a, b *status.Report) bool {

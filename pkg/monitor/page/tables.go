@@ -2,6 +2,7 @@ package page
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 
@@ -56,11 +57,10 @@ func viewTables(p *status.Pipeline, q query) tableView {
 		}
 		if r.unfinished() && r.SecondsLeft > 0 {
 			pace += float64(max(r.Estimate-r.Rows, 0)) / float64(r.SecondsLeft)
-			v.SecondsLeft = max(v.SecondsLeft, r.SecondsLeft)
 		}
 	}
-	if pace > 0 {
-		v.SecondsLeft = max(v.SecondsLeft, int64(float64(v.Estimate-v.Read)/pace))
+	if pace > 0 { // the workers of a table that finishes go on with the others
+		v.SecondsLeft = int64(math.Round(float64(v.Estimate-v.Read) / pace))
 	}
 	if find := strings.ToLower(strings.TrimSpace(q.find)); find != "" {
 		rows = slices.DeleteFunc(rows, func(r *row) bool {

@@ -6,7 +6,7 @@ const charts = [
   { title: "Input", unit: "records/s", format: short, floor: 2 },
   { title: "Output", unit: "records/s", format: short, floor: 2 },
   { title: "Errors", unit: "per second", format: short, floor: 1 },
-  { title: "Lag", unit: "", format: duration, floor: 1 },
+  { title: "Lag", unit: "", format: duration, floor: 0.2 },
 ];
 const left = 42, top = 8, bottom = 18;
 // A longer time between two points, in ms, is drawn as a gap.

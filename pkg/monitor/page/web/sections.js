@@ -7,6 +7,7 @@ const tones = {
   waiting: "idle", snapshotting: "busy", resyncing: "busy", repairing: "busy", streaming: "good",
 };
 const ended = (state) => ["failed", "stopped", "savepoint_done"].includes(state);
+const moving = (state) => ["snapshotting", "streaming"].includes(state);
 const tone = (state) => tones[state] ?? "idle";
 const pill = (state = "not started") => html("span", `pill ${tone(state)}`, state.replace("_", " "));
 const name = (text) => html("code", { class: "cut", title: text ?? "" }, text || "–");
@@ -23,10 +24,10 @@ export function drawSections(view) {
   drawHeader(view, [capture, apply].filter(Boolean));
   drawPath(view, capture, apply);
   drawSnapshot(view.tables, capture);
-  drawTables(view.tables);
+  drawTables(view.tables, [capture, apply].some((stage) => stage && !moving(stage.state)));
   drawEvents(view, "schema", "No schema changes since the services started.");
   drawEvents(view, "errors", "No errors since the services started.");
-  drawFidelity(view);
+  drawChecks(view);
   drawProcesses(view);
 }
 
@@ -50,8 +51,8 @@ function drawHeader(view, stages) {
 }
 
 function drawPath(view, capture, apply) {
-  const place = (role, kind, address, figure, unit) => html("div", "card",
-    html("h2", {}, role, " ", html("span", "quiet", kind)), name(address), html("p", "figure cut", figure, " ", html("small", {}, unit)));
+  const place = (role, note, address, figure, unit) => html("div", "card",
+    html("h2", "cut", role, " ", html("span", { class: "quiet", title: note ?? "" }, note)), name(address), html("p", "figure cut", figure, " ", html("small", {}, unit)));
   const hop = (service, stage) => {
     const running = view.processes.filter((process) => process.service === service && !ended(process.state)).length;
     return html("div", `hop ${tone(stage?.state) === "bad" ? "bad" : running ? service : "idle"}`,
@@ -60,7 +61,7 @@ function drawPath(view, capture, apply) {
       html("div", "quiet", running > 0 && stage && `${short(stage.out_rate)} records/s` + (running > 1 ? ` · ${running} processes` : "")));
   };
   fill(byId("path"),
-    place("Source", capture?.server, view.processes.find((process) => process.service === "capture")?.position,
+    place("Source", view.processes.find((process) => process.service === "capture")?.position, capture?.server,
       count(view.tables.total), view.tables.total === 1 ? "table" : "tables"),
     hop("capture", capture),
     place("Kafka", "", apply && `group ${apply.group}`, apply && !ended(apply.state) ? count(apply.lag_records) : "–", "records waiting"),
@@ -70,7 +71,7 @@ function drawPath(view, capture, apply) {
 
 function drawSnapshot(tables, capture) {
   byId("snapshot").hidden = !tables.unfinished;
-  const left = capture && ended(capture.state) ? "paused" : tables.seconds_left ? `about ${duration(tables.seconds_left)} left` : "estimating the time left";
+  const left = !moving(capture?.state) ? "paused" : tables.seconds_left ? `about ${duration(tables.seconds_left)} left` : "estimating the time left";
   fill(byId("snapshot"),
     html("div", "bar",
       html("h2", {}, `Snapshot ${percent(tables.read, tables.estimate)}`),
@@ -79,14 +80,14 @@ function drawSnapshot(tables, capture) {
     progress(tables.read, tables.estimate));
 }
 
-function drawTables({ rows = [], total, matches, page, size }) {
+function drawTables({ rows = [], total, matches, page, size }, paused) {
   const first = page * size;
   fill(byId("shown"), matches > size ? `${count(first + 1)}–${count(first + rows.length)} of ${count(matches)}` : matches < total ? `${matches} of ${count(total)}` : count(total));
   byId("pages").hidden = matches <= size;
   byId("previous").disabled = page === 0;
   byId("next").disabled = first + size >= matches;
-  const phase = ({ phase = "unknown", rows = 0, estimate = 0, seconds_left: left }) => html("div", "phase", pill(phase),
-    tone(phase) === "busy" && estimate > 0 && [progress(rows, estimate), html("span", "quiet", percent(rows, estimate), left && ` · ${duration(left)} left`)],
+  const phase = ({ phase = "unknown", rows = 0, estimate = 0, seconds_left: left }) => html("div", "phase", pill(paused ? "paused" : phase),
+    tone(phase) === "busy" && estimate > 0 && [progress(rows, estimate), html("span", "quiet", percent(rows, estimate), left && !paused && ` · ${duration(left)} left`)],
     phase === "waiting" && estimate > 0 && html("span", "quiet", `about ${short(estimate)} rows`));
   fill(byId("tables"),
     rows.map((row) => html("tr", {},
@@ -101,7 +102,7 @@ function drawEvents(view, kind, none) {
     html("code", {}, event.text))) ?? html("li", "quiet", none));
 }
 
-function drawFidelity(view) {
+function drawChecks(view) {
   const fact = (term, text, tone) => [html("dt", {}, term), html("dd", tone ? `toned ${tone}` : {}, text)];
   const sum = (key) => view.processes.reduce((total, process) => total + (process[key] ?? 0), 0);
   const v = view.verify;
@@ -110,7 +111,7 @@ function drawFidelity(view) {
     if (!v.differences) return v.unjudged || v.skipped ? ["no difference found", "warn"] : ["equal", "good"];
     return v.repaired ? [`${plural(v.differences, "row")} repaired`, "good"] : [plural(v.differences, "difference"), "bad"];
   };
-  fill(byId("fidelity"),
+  fill(byId("checks"),
     fact("Last verify", ...(v ? outcome() : ["none yet"])),
     v && fact("Compared", [`${plural(v.rows, "row")} in ${plural(v.tables, "table")}, `, moment(v.finished, view.time)]),
     v?.differing && fact("Differed", some(v.differing)),
