@@ -60,8 +60,11 @@ func serve(ctx context.Context, c *Config, untilCaughtUp bool) error {
 // run is the data path: a member reads, batches and writes, until it is stopped or fails.
 func (p *process) run(ctx context.Context) error {
 	if !p.checked {
+		_, restarting, _ := consume.LastRestart(ctx, p.Kafka.Kafka, p.target) // what is wrong with Kafka shows below
 		list := checkAll(ctx, p.Config, false)
-		if err := list.Err(); err != nil {
+		if err := list.Err(); err != nil && restarting { // the tables at fault may be on their way out
+			return service.Passing(err)
+		} else if err != nil {
 			return err
 		}
 		list.Warn()

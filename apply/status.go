@@ -79,7 +79,7 @@ func summarize(ctx context.Context, c *Config) (*status.Summary, error) {
 		s.State = status.Snapshotting
 	}
 	if outside != nil && c.Target.Consistency == target.ByTransaction {
-		s.Notes = append(s.Notes, "outside the guarantee of whole transactions until their snapshots finish: "+check.Some(outside))
+		s.Notes = append(s.Notes, "outside the guarantee of whole transactions, with the tables that share a cascading foreign key with them, until their snapshots finish: "+check.Some(outside))
 	}
 	addCaptureLag(s, capture)
 	letters, err := c.deadLetters().List(ctx)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/millrace-cdc/millrace/capture/internal/publish"
 	"github.com/millrace-cdc/millrace/capture/internal/sequence"
 	"github.com/millrace-cdc/millrace/capture/internal/source"
+	"github.com/millrace-cdc/millrace/capture/internal/state"
 	"github.com/millrace-cdc/millrace/pkg/check"
 	"github.com/millrace-cdc/millrace/pkg/mysqlconn"
 	"github.com/millrace-cdc/millrace/pkg/registry"
@@ -56,8 +58,15 @@ func checkStream(ctx context.Context, server *source.Server, conn *mysqlconn.Con
 func checkKafka(ctx context.Context, list *check.List, c *Config, tables []schema.Name) {
 	var topics []string
 	byTopic := map[string]schema.Name{}
+	kept := map[schema.Name]string{}
+	if c.Kafka.Topic != "" { // tables keep the topics that a former template gave them
+		stored, _ := state.Read(ctx, c.Kafka.Kafka, c.Name) // what is wrong with Kafka shows below
+		for _, t := range cmp.Or(stored, &state.State{}).Tables {
+			kept[t.Name] = t.Topic.Name
+		}
+	}
 	for _, name := range tables {
-		topic := c.Kafka.Topic.Name(c.Name, name)
+		topic := cmp.Or(kept[name], c.Kafka.Topic.Name(c.Name, name))
 		if other, taken := byTopic[topic]; taken {
 			list.Try("kafka.topic", "", publish.Collision(topic, other, name))
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/millrace-cdc/millrace/capture/internal/snapshot"
 	"github.com/millrace-cdc/millrace/capture/internal/source"
 	"github.com/millrace-cdc/millrace/pkg/check"
+	"github.com/millrace-cdc/millrace/pkg/control"
 	"github.com/millrace-cdc/millrace/pkg/mysqlconn"
 	"github.com/millrace-cdc/millrace/pkg/service"
 	"github.com/millrace-cdc/millrace/pkg/status"
@@ -21,6 +22,7 @@ import (
 func (p *process) run(stop context.Context, address mysqlconn.Address) error {
 	ctx, drainOnStop, cancel := service.Work(stop)
 	defer cancel()
+	p.runs++
 
 	server, conn, err := source.Open(ctx, address)
 	if err != nil {
@@ -48,10 +50,10 @@ func (p *process) run(stop context.Context, address mysqlconn.Address) error {
 	if err != nil {
 		return err
 	}
-	if lease.Waited && stored.Job != nil && stored.Job.Stopped != nil {
-		slog.Info("the job was stopped while this process stood by")
-		p.ended = stored.Job.Stopped
-		return nil
+	// A process that stood by or was retrying when the job was stopped must not start it again.
+	if job := stored.Job; job != nil && job.Stopped != nil && (lease.Waited || p.runs > 1) && job.Stopped.Done.After(p.started) {
+		slog.Info("the job has been stopped")
+		return p.end(ctx, job.Stopped)
 	}
 	requests, err := publisher.Requests(ctx, stored.Job)
 	if err != nil {
@@ -80,13 +82,20 @@ func (p *process) run(stop context.Context, address mysqlconn.Address) error {
 	group.Go(func() error { return publisher.Run(ctx) })
 	group.Go(func() error {
 		asked, err := sequence.Run(ctx, stop.Done(), parts, start)
-		if err == nil && asked != nil && asked.Savepoint != "" {
-			_, err = c.savepoints().Take(ctx, asked.Savepoint)
+		if err == nil && asked != nil {
+			err = p.end(ctx, asked)
 		}
-		p.ended = asked
 		return service.Finished(err)
 	})
 	return service.Outcome(group.Wait())
+}
+
+// end takes the savepoint that a request to stop asks for, unless it is there.
+func (p *process) end(ctx context.Context, asked *control.Stop) error {
+	if p.ended = asked; asked.Savepoint == "" {
+		return nil
+	}
+	return p.config.Load().savepoints().TakeAtStop(ctx, asked)
 }
 
 // check runs every check at the first start, and after that those on the server's settings, since it may be another one.

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"reflect"
 	"sync/atomic"
+	"time"
 
 	"github.com/millrace-cdc/millrace/capture/internal/binlog"
 	"github.com/millrace-cdc/millrace/capture/internal/sequence"
@@ -26,6 +27,8 @@ type process struct {
 	throttle service.Throttle
 	gauge    sequence.Gauge
 	status   *status.Recorder
+	started  time.Time
+	runs     int
 	// checked is set once every prerequisite has been found.
 	checked bool
 	// fromSavepoint is the one to go back to, until a run has.
@@ -36,7 +39,7 @@ type process struct {
 
 // serve runs the job until it is stopped, is done, or meets a fault that does not pass.
 func serve(ctx context.Context, c *Config, path, fromSavepoint string) error {
-	p := &process{reloads: make(chan sequence.Selection, 1), fromSavepoint: fromSavepoint}
+	p := &process{started: time.Now(), reloads: make(chan sequence.Selection, 1), fromSavepoint: fromSavepoint}
 	p.config.Store(c)
 	p.throttle.Set(c.Snapshot.Limits)
 	p.status = status.NewRecorder(status.Report{Service: status.Capture, Job: c.Name, Server: c.addresses()[0].Host, Alerts: c.Monitor.Alerts.Fingerprint()}, p.gauge.Progress)
@@ -47,7 +50,7 @@ func serve(ctx context.Context, c *Config, path, fromSavepoint string) error {
 	}
 	defer showProgress(ctx, c.Log, p.status)()
 	slog.Info("starting", "job", c.Name, "version", service.Version, "source", c.Source.URL.String())
-	return daemon.Daemon{Kafka: c.Kafka.Kafka, Monitor: c.Monitor, Status: p.status, Founder: true, Reload: func() { p.reload(path) }}.Run(ctx, func() error {
+	return daemon.Daemon{Kafka: c.Kafka.Kafka, Monitor: c.Monitor, Status: p.status, Founder: true, Reload: func() { p.reload(ctx, path) }}.Run(ctx, func() error {
 		err := p.runOnAnyHost(ctx)
 		if err == nil && p.ended != nil && p.ended.Savepoint != "" {
 			p.status.Enter(status.SavepointDone)
@@ -77,12 +80,15 @@ func (p *process) runOnAnyHost(ctx context.Context) error {
 }
 
 // reload takes the table list and the throttles from the file. If that is faulty, the job goes on as it was.
-func (p *process) reload(path string) {
+func (p *process) reload(ctx context.Context, path string) {
 	read, next := defaultConfig(), *p.config.Load()
 	err := config.Load(path, &read)
 	// A table that is added along with its rule must not be published without it.
 	if err == nil && !reflect.DeepEqual(read.Rules, next.Rules) {
 		err = errors.New("rules have changed, which takes a restart")
+	}
+	if err == nil && !reflect.DeepEqual(read.Source.Tables, next.Source.Tables) {
+		err = checkAll(ctx, &read).Err()
 	}
 	if err != nil {
 		slog.Error("the configuration is not reloaded", "cause", err.Error())

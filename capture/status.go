@@ -18,6 +18,7 @@ import (
 	"github.com/millrace-cdc/millrace/pkg/kafka"
 	"github.com/millrace-cdc/millrace/pkg/service"
 	"github.com/millrace-cdc/millrace/pkg/status"
+	"github.com/millrace-cdc/millrace/schema"
 )
 
 func statusCommand(c *Config, configured configurer) *cobra.Command {
@@ -80,7 +81,7 @@ func summarize(ctx context.Context, c *Config, job string) (*status.Summary, err
 	} else if err != nil {
 		return nil, err
 	}
-	report, behind := cmp.Or(pipeline.Capture(), &status.Report{State: status.Stopped, Started: time.Now()}), &backlog.Backlog{}
+	report, behind := cmp.Or(pipeline.Capture(), &status.Report{Job: job, State: status.Stopped, Started: time.Now()}), &backlog.Backlog{}
 	err = errors.New("the job has another source")
 	if job == c.Name || report.Server == c.addresses()[0].Host {
 		var measured *backlog.Backlog
@@ -124,7 +125,7 @@ func measure(ctx context.Context, c *Config, stored *state.State, report *status
 			report.Died()
 		}
 	}
-	return backlog.Measure(ctx, server, conn, stored)
+	return backlog.Measure(ctx, server, conn, stored, func(name schema.Name) bool { return report.Job == c.Name && c.matches(name) })
 }
 
 // capturedIn returns the tables that a job captures, sorted by name.

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/millrace-cdc/millrace/capture/internal/binlog"
+	"github.com/millrace-cdc/millrace/capture/internal/source"
 	"github.com/millrace-cdc/millrace/pkg/control"
 	"github.com/millrace-cdc/millrace/pkg/service"
 	"github.com/millrace-cdc/millrace/pkg/status"
@@ -44,6 +45,10 @@ func stop(command *cobra.Command, c *Config, at binlog.Until, savepoint string) 
 	}
 	active := pipeline.Capture()
 	if active == nil || active.State.Ended() {
+		if leased(ctx, c) {
+			return errors.New("a capture of this job is active, but its report is missing or out of date: " +
+				"look for \"cannot store\" in its log, compare the two hosts' clocks, or send it SIGTERM")
+		}
 		if !at.IsZero() {
 			return errors.New("capture is not running, so it cannot get to that place: start it, or set source.stop and start it")
 		}
@@ -79,6 +84,17 @@ func stop(command *cobra.Command, c *Config, at binlog.Until, savepoint string) 
 		fmt.Fprintf(command.OutOrStdout(), "The savepoint %s is there.\n", savepoint)
 	}
 	return nil
+}
+
+// leased reports whether MySQL knows of an active capture.
+func leased(ctx context.Context, c *Config) bool {
+	_, conn, err := c.openSource(ctx)
+	if err != nil {
+		return false
+	}
+	defer conn.Close()
+	held, _ := source.Leased(conn, c.Name)
+	return held
 }
 
 // awaitEnd returns the last report of a job, once none of its captures runs.

@@ -201,3 +201,18 @@ func TestRulesOutlastRenames(t *testing.T) {
 		})
 	}
 }
+
+func TestRulesHiddenColumnsAreFollowedThroughAnUncapturedName(t *testing.T) {
+	t.Parallel()
+	j := newJob(t, plain)
+	j.createItems("a", 1)
+	j.createItems("b", 1)
+	j.capture.Source.Tables, j.capture.More["rules"] = []string{j.name + `\.[ab]`}, `[{match: '.*\.a', drop: [name]}]`
+	capture := j.startCapture()
+	capture.awaitSnapshot("a")
+	j.exec("RENAME TABLE a TO aside")
+	capture.awaitOutput("table is gone")
+	capture.stop()
+	j.exec("RENAME TABLE b TO a, aside TO b")
+	j.captureCommand(1).mustPrint("no rule hides its column name")
+}

@@ -1,4 +1,5 @@
-// Demo starts MySQL, Kafka, PostgreSQL and both services, and shows three tables and three changes arriving.
+// Demo starts MySQL, Kafka, PostgreSQL and both services, and shows three tables and three changes arriving,
+// then verify and whole transactions.
 //
 // Run it with "make demo", or with "make demo KEEP=1" to go on with SQL of your own.
 package main
@@ -35,7 +36,7 @@ func run(ctx context.Context, bin, examples string, keep bool) (err error) {
 	// A service that dies cancels ctx with the end of its log, which explains more than the wait that it cut short.
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	var p pipeline
+	p := pipeline{bin: bin, fail: fail}
 	defer func() {
 		if err != nil && ctx.Err() != nil {
 			err = context.Cause(ctx)
@@ -55,13 +56,17 @@ func run(ctx context.Context, bin, examples string, keep bool) (err error) {
 
 	heading("2. Start capture and apply, which copy the tables that match one pattern")
 	started := time.Now()
-	if err := p.startServices(bin, examples, fail); err != nil {
+	if err := p.startServices(examples); err != nil {
 		return err
 	}
 	if err := db.awaitEqual(ctx, tables...); err != nil {
 		return p.explain(err)
 	}
-	fmt.Printf("   %d tables arrived in %s\n", len(tables), since(started))
+	page, err := p.page()
+	if err != nil {
+		return err
+	}
+	fmt.Printf("   %d tables arrived in %s. The live page is at %s\n", len(tables), since(started), page)
 	if err := db.show(ctx, tables...); err != nil {
 		return err
 	}
@@ -76,11 +81,21 @@ func run(ctx context.Context, bin, examples string, keep bool) (err error) {
 		return err
 	}
 
+	heading("4. Damage PostgreSQL behind Millrace's back; verify finds it and repairs it")
+	if err := demonstrateVerify(ctx, &p, db); err != nil {
+		return p.explain(err)
+	}
+
+	heading("5. Restart apply with consistency: transaction, and watch a total that spans two tables")
+	if err := demonstrateTransactions(ctx, &p, db); err != nil {
+		return p.explain(err)
+	}
+
 	if !keep {
 		fmt.Println("\nBoth sides are equal. To try your own SQL, run: make demo KEEP=1")
 		return nil
 	}
-	heading("4. Both sides are equal. Try your own SQL; Ctrl-C stops everything and deletes the data")
+	heading("6. Both sides are equal. Try your own SQL; Ctrl-C stops everything and deletes the data")
 	if err := p.printHowToConnect(); err != nil {
 		return err
 	}

@@ -1,13 +1,16 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -25,13 +28,17 @@ type pipeline struct {
 	postgres *stack.Postgres
 	kafka    *stack.Kafka
 	dir      *stack.TempDir // configuration files and logs
-	services []service
+	bin      string
+	services []*service
+	// fail ends the demo when a service exits unasked.
+	fail func(error)
 }
 
 type service struct {
-	name    string
-	log     string
-	process *stack.Process
+	name     string
+	log      string
+	process  *stack.Process
+	stopping atomic.Bool
 }
 
 func (p *pipeline) startServers(ctx context.Context, embedded bool) error {
@@ -60,8 +67,8 @@ func (p *pipeline) startServers(ctx context.Context, embedded bool) error {
 	return nil
 }
 
-// startServices runs both binaries on the example files, changing only the ports. It calls fail when either exits.
-func (p *pipeline) startServices(bin, examples string, fail func(error)) (err error) {
+// startServices runs both binaries on the example files, changing only the ports and turning the page on.
+func (p *pipeline) startServices(examples string) (err error) {
 	if p.dir, err = stack.NewTempDir("demo"); err != nil {
 		return err
 	}
@@ -74,38 +81,56 @@ func (p *pipeline) startServices(bin, examples string, fail func(error)) (err er
 		if err != nil {
 			return err
 		}
-		config := p.path(name + ".yaml")
-		if err := os.WriteFile(config, []byte(ports.Replace(string(example))), 0o600); err != nil {
+		if err := os.WriteFile(p.path(name+".yaml"), []byte("http: {listen: '127.0.0.1:0'}\n"+ports.Replace(string(example))), 0o600); err != nil {
 			return err
 		}
-		s, err := p.startService(name, exec.Command(filepath.Join(bin, name), "--config", config))
-		if err != nil {
+		if err := p.startService(name); err != nil {
 			return err
 		}
-		p.services = append(p.services, s)
-		go func() {
-			<-s.process.Done()
-			fail(fmt.Errorf("%s %w\n%s", name, errServiceExited, s.logTail()))
-		}()
 	}
 	return nil
 }
 
-func (p *pipeline) startService(name string, cmd *exec.Cmd) (service, error) {
+func (p *pipeline) command(name string, args ...string) *exec.Cmd {
+	cmd := exec.Command(filepath.Join(p.bin, name), append(args, "--config", p.path(name+".yaml"))...)
+	cmd.Env = append(os.Environ(), "MYSQL_PASSWORD="+p.mysql.SourcePassword, "PG_PASSWORD="+p.postgres.SinkPassword)
+	return cmd
+}
+
+func (p *pipeline) startService(name string) error {
 	log, err := os.Create(p.path(name + ".log"))
 	if err != nil {
-		return service{}, err
+		return err
 	}
 	defer log.Close()
+	cmd, s := p.command(name), &service{name: name, log: log.Name()}
 	cmd.Stdout, cmd.Stderr = log, log
-	cmd.Env = append(os.Environ(), "MYSQL_PASSWORD="+p.mysql.SourcePassword, "PG_PASSWORD="+p.postgres.SinkPassword)
-	process, err := stack.StartProcess(cmd)
-	return service{name, log.Name(), process}, err
+	if s.process, err = stack.StartProcess(cmd); err != nil {
+		return err
+	}
+	p.services = append(p.services, s)
+	go func() {
+		if <-s.process.Done(); !s.stopping.Load() {
+			p.fail(fmt.Errorf("%s %w\n%s", name, errServiceExited, s.logTail()))
+		}
+	}()
+	return nil
+}
+
+var servingAt = regexp.MustCompile(`msg=serving url=(\S+)`)
+
+// page returns the address of capture's live page, which shows the whole job.
+func (p *pipeline) page() (string, error) {
+	text, err := os.ReadFile(p.path("capture.log"))
+	if found := servingAt.FindSubmatch(text); found != nil {
+		return string(found[1]), nil
+	}
+	return "", cmp.Or(err, errors.New("capture has logged no address for its page"))
 }
 
 func (p *pipeline) path(name string) string { return filepath.Join(p.dir.Path, name) }
 
-func (s service) logTail() string {
+func (s *service) logTail() string {
 	const keep = 15
 	text, err := os.ReadFile(s.log)
 	if err != nil {
@@ -134,9 +159,12 @@ func (p *pipeline) printHowToConnect() error {
 	fmt.Printf("   Source  %s -h 127.0.0.1 -P %d -u root %s\n", filepath.Join(p.mysql.BinDir, "mysql"), p.mysql.Port, sourceDB)
 	fmt.Printf("   Target  . %s && %s -h 127.0.0.1 -p %d -U %s %s\n",
 		env, filepath.Join(p.postgres.BinDir, "psql"), p.postgres.Port, stack.SinkUser, targetDB)
+	page, err := p.page()
+	fmt.Printf("   Page    %s\n", page)
+	fmt.Printf("   Status  . %s && %s status --config %s\n", env, filepath.Join(p.bin, "capture"), p.path("capture.yaml"))
 	fmt.Printf("   Logs    tail -f %s\n", p.path("*.log"))
 	fmt.Printf("   Config  %s\n", p.path("{capture,apply}.yaml"))
-	return nil
+	return err
 }
 
 // stop drains the services while the servers are still up.

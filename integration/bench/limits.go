@@ -58,16 +58,22 @@ func (d *directCopy) pipe(ctx context.Context, queries, into string) error {
 		"--host=127.0.0.1", "--port="+strconv.Itoa(r.mysql.Port), "--user=root", sourceDB)
 	writer := exec.CommandContext(ctx, filepath.Join(r.postgres.BinDir, "psql"), "--no-psqlrc", "--quiet",
 		"--command", `\copy `+into+` FROM pstdin WITH (NULL 'NULL')`, r.postgres.AdminURL(d.db))
+	reader.Stdin = strings.NewReader(queries)
+	return pipe(reader, writer)
+}
+
+// pipe runs "reader | writer".
+func pipe(reader, writer *exec.Cmd) error {
 	out, in, err := os.Pipe()
 	if err != nil {
 		return err
 	}
-	reader.Stdin, reader.Stdout, reader.Stderr = strings.NewReader(queries), in, os.Stderr
+	reader.Stdout, reader.Stderr = in, os.Stderr
 	writer.Stdin, writer.Stderr = out, os.Stderr
 	// With both ends closed here, either client notices when the other is gone.
 	err = errors.Join(reader.Start(), writer.Start(), in.Close(), out.Close())
 	if err = errors.Join(err, reader.Wait(), writer.Wait()); err != nil {
-		return fmt.Errorf("pipe mysql into psql: %w", err)
+		return fmt.Errorf("pipe %s into %s: %w", filepath.Base(reader.Path), filepath.Base(writer.Path), err)
 	}
 	return nil
 }

@@ -26,6 +26,7 @@ type probe struct {
 	figures []figure
 	once    bool
 	large   bool // it needs a table of the size of orders
+	mode    mode
 	measure func(*pipeline, context.Context) ([]float64, error)
 }
 
@@ -37,13 +38,17 @@ func probes() []probe {
 			measure: func(p *pipeline, ctx context.Context) ([]float64, error) { return p.latency(ctx, perSecond, size) },
 		}
 	}
+	whole := latency("live/latency-transaction", 800, 1, 0, 100)
+	whole.mode = wholeTransactions
 	return []probe{
+		whole,
 		latency("live/latency-800", 800, 1, 25, 60),
 		latency("live/latency-20000", 400, 50, 0, 250),
 		{name: "live/idle", once: true, measure: (*pipeline).idle, figures: []figure{
 			{what: "capture", unit: "% of a core", target: 1},
 			{what: "apply", unit: "% of a core", target: 1},
 		}},
+		verifyProbe(),
 		ddlProbe(),
 		{name: "live/restart", measure: (*pipeline).restart, figures: []figure{
 			{what: "capture is streaming", unit: "s", target: 2},
@@ -63,25 +68,26 @@ func liveWorkloads() []string {
 // A pipeline is a job that keeps running while rows are inserted.
 type pipeline struct {
 	*job
-	table table
-	rows  int
-	meter meter
+	table        table
+	rows         int
+	meter        meter
+	snapshotTime time.Duration
 }
 
 // measureLive adds the figures of the selected probes to out.
 func (r *rig) measureLive(ctx context.Context, out *report) error {
-	return errors.Join(r.runProbes(ctx, out, false), r.runProbes(ctx, out, true))
+	return errors.Join(r.runProbes(ctx, out, false, mode{}), r.runProbes(ctx, out, false, wholeTransactions), r.runProbes(ctx, out, true, mode{}))
 }
 
-func (r *rig) runProbes(ctx context.Context, out *report, large bool) (err error) {
-	selected := slices.DeleteFunc(probes(), func(p probe) bool { return p.large != large || !r.opts.only.MatchString(p.name) })
+func (r *rig) runProbes(ctx context.Context, out *report, large bool, m mode) (err error) {
+	selected := slices.DeleteFunc(probes(), func(p probe) bool { return p.large != large || p.mode != m || !r.opts.only.MatchString(p.name) })
 	if len(selected) == 0 || r.opts.runs == 0 {
 		return nil
 	}
 	t := orders()
 	// This is the time when the statement began, so a latency includes MySQL's own commit.
 	t.columns[slices.IndexFunc(t.columns, func(c column) bool { return c.name == "created" })].value = "UTC_TIMESTAMP(6)"
-	s := scenario{name: "live", tables: []table{t}, rows: 1000}
+	s := scenario{name: "live", tables: []table{t}, rows: 1000, mode: m}
 	if large {
 		s.rows = scaled(2_000_000, r.opts.scale, 1)
 	}
@@ -90,9 +96,11 @@ func (r *rig) runProbes(ctx context.Context, out *report, large bool) (err error
 	}
 	p := &pipeline{job: r.newJob(s), table: t, rows: s.rows}
 	defer func() { err = errors.Join(p.stop(err), p.discard(context.WithoutCancel(ctx))) }()
-	if _, err := p.snapshot(ctx, false); err != nil {
+	snapshot, err := p.snapshot(ctx, false)
+	if err != nil {
 		return err
 	}
+	p.snapshotTime = snapshot.elapsed
 	if _, err := p.restart(ctx); err != nil {
 		return err
 	}

@@ -65,7 +65,7 @@ func parseFlags() (options, error) {
 }
 
 func run(ctx context.Context, opts options) error {
-	all := slices.Concat(coreScenarios(opts.scale), wideScenarios(opts.scale), growthScenarios(opts.scale))
+	all := slices.Concat(coreScenarios(opts.scale), modeScenarios(opts.scale), wideScenarios(opts.scale), growthScenarios(opts.scale))
 	names := workloadNames(all, opts.only)
 	if len(names) == 0 {
 		return fmt.Errorf("no workload matches %q: see -list", opts.only)

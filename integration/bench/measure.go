@@ -92,7 +92,7 @@ func (r *rig) entrants(s scenario, opts options) []*entrant {
 			all = append(all, &entrant{copier: r.newJob(s), contender: millrace})
 		}
 		if i < max(runs, 1) && s.limits && opts.limits {
-			all = append(all, &entrant{copier: r.newDirectCopy(s), contender: limit})
+			all = append(all, &entrant{copier: r.limitOf(s), contender: limit})
 		}
 		if i < peerRuns && s.peer {
 			all = append(all, &entrant{copier: r.newConnector(s), contender: peer})

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -18,6 +19,7 @@ import (
 
 const (
 	captureConfig = `name: %s
+http: {listen: '127.0.0.1:0'}
 source:
   url: %s
   tables: ['%s\..*']
@@ -25,6 +27,7 @@ kafka:
   brokers: [%s]
 `
 	applyConfig = `name: %s
+http: {listen: '127.0.0.1:0'}
 kafka:
   brokers: [%s]
 target:
@@ -38,7 +41,7 @@ target:
 	stopGrace   = 30 * time.Second
 )
 
-// A job is one Millrace pipeline with default settings, and a target database of its own.
+// A job is one Millrace pipeline with its page and metrics on, and a target database of its own.
 type job struct {
 	rig            *rig
 	scenario       scenario
@@ -64,9 +67,19 @@ func (j *job) create(ctx context.Context) (err error) {
 	if j.scenario.format != "" {
 		captureYAML += "  format: " + j.scenario.format + "\n"
 	}
+	mode, url := j.scenario.mode, r.postgres.SinkURL(j.name)
+	if mode.registry {
+		captureYAML += "  schema_registry: " + r.registryURL() + "\n"
+	}
+	if mode.mysql {
+		if _, err := r.onSecond(ctx, "CREATE DATABASE "+j.name); err != nil {
+			return err
+		}
+		url = "mysql://root@" + r.second.Addr + "/" + j.name
+	}
 	return errors.Join(
-		os.WriteFile(j.path("capture.yaml"), []byte(captureYAML), 0o600),
-		os.WriteFile(j.path("apply.yaml"), fmt.Appendf(nil, applyConfig, j.name, brokers, r.postgres.SinkURL(j.name)), 0o600))
+		os.WriteFile(j.path("capture.yaml"), []byte(captureYAML+mode.kafka+mode.capture), 0o600),
+		os.WriteFile(j.path("apply.yaml"), []byte(fmt.Sprintf(applyConfig, j.name, brokers, url)+mode.target+mode.apply), 0o600))
 }
 
 func (j *job) launch(service string) (*child, error) {
@@ -74,7 +87,11 @@ func (j *job) launch(service string) (*child, error) {
 	if err != nil {
 		return nil, err
 	}
-	return startChild(j.path(service+".log"), program, "--config", j.path(service+".yaml"))
+	c, err := startChild(j.path(service+".log"), program, "--config", j.path(service+".yaml"))
+	if err == nil {
+		go watch(c)
+	}
+	return c, err
 }
 
 // start launches both services. The meter runs from the launch of capture.
@@ -85,7 +102,11 @@ func (j *job) start(ctx context.Context, headStart time.Duration) (m meter, err 
 	if err := sleep(ctx, headStart); err != nil {
 		return m, err
 	}
-	m = startMeter(j.rig.servers())
+	servers := j.rig.servers()
+	if j.scenario.mode.mysql {
+		servers[postgres] = j.rig.second.PID()
+	}
+	m = startMeter(servers)
 	if j.capture, err = j.launch("capture"); err != nil {
 		return m, err
 	}
@@ -161,7 +182,7 @@ func (j *job) awaitEqual(ctx context.Context, m meter, least int64) (sample, err
 		if err != nil {
 			return s, err
 		}
-		if err = j.rig.verify(ctx, j.name, j.scenario.tables); err == nil {
+		if err = j.verify(ctx); err == nil {
 			var after int64
 			if after, err = j.marks(ctx); err == nil && after != marks {
 				err = fmt.Errorf("%w: apply was still writing", compare.ErrDifferent)
@@ -175,6 +196,13 @@ func (j *job) awaitEqual(ctx context.Context, m meter, least int64) (sample, err
 			return s, err
 		}
 	}
+}
+
+func (j *job) verify(ctx context.Context) error {
+	if j.scenario.mode.reshaped {
+		return j.verifyItself(ctx)
+	}
+	return j.rig.verify(ctx, j.name, j.scenario.tables)
 }
 
 // awaitQuiet waits until the marks add up to least and stand still. Transaction markers and tombstones take offsets
@@ -206,6 +234,13 @@ func (j *job) awaitQuiet(ctx context.Context, m meter, least int64) (atLastMove 
 // marks sums the offsets that apply has reached in the table topics. It commits them with the rows, and they cost far
 // less to read.
 func (j *job) marks(ctx context.Context) (int64, error) {
+	if j.scenario.mode.mysql {
+		sum, err := j.rig.onSecond(ctx, "SELECT CAST(coalesce(sum(next_offset), 0) AS SIGNED) FROM "+j.name+".millrace_marks")
+		if missing, ok := errors.AsType[*mysql.MyError](err); ok && missing.Code == mysql.ER_NO_SUCH_TABLE {
+			return 0, nil
+		}
+		return sum, err
+	}
 	const undefinedTable = "42P01"
 	var sum int64
 	err := j.target.QueryRow(ctx, "SELECT coalesce(sum(next_offset), 0)::bigint FROM millrace_marks WHERE starts_with(topic, $1)",
@@ -219,6 +254,11 @@ func (j *job) marks(ctx context.Context) (int64, error) {
 func (j *job) discard(ctx context.Context) error {
 	if j.target == nil {
 		return nil
+	}
+	if j.scenario.mode.mysql {
+		if _, err := j.rig.onSecond(ctx, "DROP DATABASE "+j.name); err != nil {
+			return err
+		}
 	}
 	return errors.Join(j.target.Close(ctx), j.rig.dropTarget(ctx, j.name), j.rig.dropTopics(ctx, j.name))
 }

@@ -110,7 +110,8 @@ func throughputTable(results []result) string {
 	return section("Rows a second",
 		"Millrace is timed from the launch of capture to the last commit in PostgreSQL. The peer is the capture stage of "+
 			"Debezium "+debeziumVersion+" alone, timed until its last record is in Kafka: its JDBC sink was not available, and "+
-			"a sink could only slow it. The limit is the direct pipe for a snapshot, and PostgreSQL's own upsert for a backlog.",
+			"a sink could only slow it. The limit is the direct pipe for a snapshot, and PostgreSQL's own upsert for a backlog. "+
+			"For modes/ it is Millrace with its defaults, and for the MySQL target mysqldump piped into mysql.",
 		[]string{"Workload", "Rows", contenderNames[millrace], contenderNames[peer], contenderNames[limit], "Against the peer (target)", "Against the limit (target)"},
 		rows)
 }
@@ -148,7 +149,7 @@ func cpuTable(results []result) string {
 			rows = append(rows, append(row, fmt.Sprintf("%.2f", s.cpu.total().Seconds()/s.elapsed.Seconds())))
 		}
 	}
-	return section("CPU per row", "Microseconds in the median run, children included. The direct pipe's two clients are left out.",
+	return section("CPU per row", "Microseconds in the median run, children included. The direct pipe's two clients are left out, and a MySQL target counts under postgres.",
 		slices.Concat([]string{"Workload", "Contender"}, stageNames[:], []string{"Cores busy"}), rows)
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sr/srfake"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/millrace-cdc/millrace/deploy/stack"
@@ -37,6 +38,9 @@ type rig struct {
 	kafka    *stack.Kafka
 	admin    *kadm.Client
 	worker   *connectWorker // nil unless the peer is measured
+	// second and registry are nil until a mode needs them.
+	second   *stack.MySQL
+	registry *srfake.Registry
 	names    int
 }
 
@@ -93,6 +97,12 @@ func (r *rig) close() {
 	}
 	if r.postgres != nil {
 		errs = append(errs, r.postgres.Stop())
+	}
+	if r.second != nil {
+		errs = append(errs, r.second.Stop())
+	}
+	if r.registry != nil {
+		r.registry.Close()
 	}
 	if r.mysql != nil {
 		errs = append(errs, r.mysql.Stop())

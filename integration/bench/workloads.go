@@ -11,7 +11,8 @@ type scenario struct {
 	tables   []table
 	rows     int    // in each table, before the backlogs
 	format   string // capture's kafka.format, where it is not the default
-	snapshot *goal  // nil if the snapshot only prepares for the backlogs
+	mode     mode
+	snapshot *goal // nil if the snapshot only prepares for the backlogs
 	backlogs []backlog
 
 	peer, limits bool

@@ -51,6 +51,9 @@ func unknownKey(prefix, key string, structType reflect.Type) error {
 	lower := strings.ToLower(key)
 	distance := func(path string) int {
 		leaf := path[strings.LastIndex(path, ".")+1:]
+		if slices.Equal(slices.Sorted(slices.Values([]byte(lower))), slices.Sorted(slices.Values([]byte(path)))) {
+			return 0 // its letters are swapped
+		}
 		// A key at the wrong depth is as likely as a slip of one letter.
 		return min(levenshtein.ComputeDistance(lower, path), levenshtein.ComputeDistance(lower, leaf)+1)
 	}

@@ -3,6 +3,7 @@ package control
 import (
 	"context"
 	"encoding/json"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -62,6 +63,8 @@ type Stop struct {
 	// Complete lets the snapshots finish first.
 	Complete  bool   `json:"complete,omitempty"`
 	Savepoint string `json:"savepoint,omitempty"`
+	// Done is when the job stopped for it.
+	Done time.Time `json:"done,omitzero"`
 }
 
 // Send stores a request for a job.

@@ -18,7 +18,7 @@ type Pipeline struct {
 	Time time.Time `json:"time"`
 	// Self is the asking process's own report. It is one of Reports, and nil for a command.
 	Self *Report `json:"-"`
-	// Reports are sorted by service and group; then those that run come first, and then the latest.
+	// Reports are sorted by service and group; then those at work come first, and then the latest.
 	Reports       []*Report       `json:"reports"`
 	Verifications []*Verification `json:"verifications,omitempty"`
 }
@@ -112,8 +112,10 @@ func assemble(latest map[string][]byte, self *Report) *Pipeline {
 func (r *Report) rank() int {
 	switch {
 	case r.State.Ended():
-		return 2
+		return 3
 	case r.State == Standby:
+		return 2
+	case r.State == Starting || r.State == Retrying:
 		return 1
 	}
 	return 0

@@ -1,6 +1,7 @@
 package status
 
 import (
+	"cmp"
 	"crypto/rand"
 	"fmt"
 	"maps"
@@ -46,6 +47,7 @@ func (r *Recorder) Report() *Report {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	report := r.report
+	progress.AsOf = cmp.Or(progress.AsOf, r.report.AsOf) // a predecessor's, so that a restart which fails does not reset the lag
 	report.Progress, report.Time, report.Events = progress, time.Now(), slices.Clone(report.Events)
 	return &report
 }

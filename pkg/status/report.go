@@ -92,6 +92,9 @@ type Progress struct {
 // Lag returns how far the process is behind its input. It goes on rising when the process is stuck or gone.
 func (r *Report) Lag(now time.Time) time.Duration {
 	since := cmp.Or(r.AsOf, r.Started)
+	if r.State == Standby {
+		return 0
+	}
 	if r.State == Streaming || r.State == Snapshotting {
 		now = r.Time
 	}

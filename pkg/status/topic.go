@@ -163,6 +163,11 @@ func (p *publisher) open(ctx context.Context) (removals []*kgo.Record, err error
 		return nil, nil
 	}
 	before, err := Read(ctx, p.settings, self.Job)
+	if i := slices.IndexFunc(before.Reports, func(r *Report) bool { return r.Service == self.Service && r.Group == self.Group && !r.AsOf.IsZero() }); i >= 0 {
+		p.mu.Lock()
+		p.report.AsOf = before.Reports[i].AsOf
+		p.mu.Unlock()
+	}
 	for _, old := range before.Reports {
 		if old.Service == self.Service && old.Group == self.Group && old.State.Ended() && (old.Host == self.Host || time.Since(old.Time) > time.Hour) {
 			p.mu.Lock()

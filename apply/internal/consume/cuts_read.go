@@ -3,13 +3,13 @@ package consume
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/millrace-cdc/millrace/apply/internal/catchup"
 	"github.com/millrace-cdc/millrace/apply/internal/target"
 	"github.com/millrace-cdc/millrace/pkg/control"
 	"github.com/millrace-cdc/millrace/pkg/kafka"
@@ -37,6 +37,11 @@ func (m *Member) readCuts(ctx context.Context) error {
 	if uneven { // no earlier cut is certain to lie past every mark
 		if from, err = m.lastBatch(ctx, name, from); err != nil {
 			return err
+		}
+	}
+	if !resumed && from > 0 { // every cut may have expired, and an idle capture writes none unasked
+		if err := (control.Request{Sync: true}).Send(ctx, m.Target.Job, m.Kafka); err != nil {
+			slog.Warn("if no cut is left, the next change in the source brings one", "cause", err.Error())
 		}
 	}
 	reader, err := kafka.Connect(ctx, m.Kafka, kgo.FetchMaxWait(500*time.Millisecond), kgo.ConsumeResetOffset(kgo.NoResetOffset()),
@@ -101,20 +106,24 @@ func (m *Member) enqueueCut(c *cut) {
 
 // addEarlier extends the first cut that is read to all that was published before its time, since the cuts before it may have expired.
 func (m *Member) addEarlier(ctx context.Context, first *cut, published time.Time) error {
-	names := []string{control.Topic(m.Target.Job)}
-	layouts, err := catchup.Layouts(ctx, m.Kafka, m.Target.Job, true)
-	for _, layout := range layouts {
-		names = append(names, layout.Topic)
-	}
-	if err != nil {
+	var names []string
+	barriers := control.Extent{TopicID: m.place.ControlTopicID, Offsets: []int64{0}}
+	if _, err := kafka.Scan(ctx, m.Kafka, control.Topic(m.Target.Job), 0, func(record *kgo.Record) {
+		if b, err := control.Parse(record.Value); err == nil && record.Timestamp.Before(published) {
+			if barriers.Offsets[0] = record.Offset + 1; b.Layout != nil {
+				names = append(names, b.Topic)
+			}
+		}
+	}); err != nil {
 		return err
 	}
-	topics, err := kafka.Topics(ctx, m.admin, names...)
+	slices.Sort(names)
+	topics, err := kafka.Topics(ctx, m.admin, slices.Compact(names)...)
 	if err != nil {
 		return err
 	}
 	offsets, err := kafka.List(ctx, m.admin, kafka.After(published), slices.Collect(maps.Keys(topics))...)
-	earlier := control.Cut{Ends: map[string]control.Extent{}}
+	earlier := control.Cut{Ends: map[string]control.Extent{control.Topic(m.Target.Job): barriers}}
 	for name, ends := range offsets {
 		earlier.Ends[name] = control.Extent{TopicID: topics[name].ID, Offsets: ends}
 	}

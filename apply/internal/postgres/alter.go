@@ -146,7 +146,9 @@ func (c *Conn) convert(ctx context.Context, s target.Convert) ([]string, error) 
 		}
 		using := "NULL"
 		if s.Rows == target.Converted || s.Rows == target.Blanked && now.key {
-			using = cast(quote(now.name), typ, now.typ)
+			if using = cast(quote(now.name), typ, now.typ); typ == "text" && now.kind <= schema.KindInt64 && !now.converted { // it may have been a decimal meanwhile
+				using = quote(now.name) + "::numeric"
+			}
 		}
 		if s.Rows != target.NoRows && !now.key {
 			now.required = now.required && old.required && (old.typ == now.typ || s.Rows == target.Converted)

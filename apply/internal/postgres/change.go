@@ -30,8 +30,8 @@ func (c *Conn) change(ctx context.Context, step target.Step) error {
 	}
 	switch s := step.(type) {
 	case target.Create:
-		if len(s.Columns) > maxColumns {
-			return errors.New(tooWide(s.Relation).String())
+		if err := checkWidth(s.Relation); err != nil {
+			return err
 		}
 		return c.createIn(ctx, s.Name.Schema, relationOf(s.Relation).create())
 	case target.Drop:

@@ -1,14 +1,13 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/millrace-cdc/millrace/apply/internal/target"
-	"github.com/millrace-cdc/millrace/pkg/check"
 	"github.com/millrace-cdc/millrace/schema"
 )
 
@@ -30,9 +29,11 @@ func (c *Conn) columnTypes(ctx context.Context, table target.Name) (map[string]s
 // maxColumns is PostgreSQL's limit.
 const maxColumns = 1600
 
-func tooWide(r *target.Relation) check.Finding {
-	return check.Finding{Level: check.Problem, Subject: "table " + r.Name.String(), Found: fmt.Sprint(len(r.Columns), " columns"),
-		Needed: "1,600 at most, which is PostgreSQL's limit", Fix: "drop some in capture's rules, or leave the table out of source.tables"}
+func checkWidth(r *target.Relation) error {
+	if len(r.Columns) > maxColumns {
+		return fmt.Errorf("it would have %d columns, and PostgreSQL's limit is %d columns: drop some in capture's rules, or leave the table out of source.tables", len(r.Columns), maxColumns)
+	}
+	return nil
 }
 
 // Inspect implements target.Database.
@@ -40,10 +41,7 @@ func (c *Conn) Inspect(ctx context.Context, of *target.Relation) (found target.I
 	r, table := relationOf(of), of.Name.SQL()
 	actual, err := c.columnTypes(ctx, r.name)
 	if found.Exists = len(actual) > 0; err != nil || !found.Exists {
-		if len(r.columns) > maxColumns {
-			err = errors.New(tooWide(of).String())
-		}
-		return found, err
+		return found, cmp.Or(err, checkWidth(of))
 	}
 	misfit := func(what, needed, fix string) {
 		found.Misfits.Need(false, "table "+r.name.String()+" exists and does not fit", what, needed, "drop it, or run "+fix)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
-	"strings"
 
 	"github.com/millrace-cdc/millrace/pkg/control"
 )
@@ -83,15 +82,6 @@ func (c *Conn) checkReached(ctx context.Context, b *control.Barrier, tables []*T
 	return err
 }
 
-// change is one barrier at work on one table's record.
-type change struct {
-	*Conn
-	r *Record
-	b *control.Barrier
-	// tidying runs once the record is stored. Where DDL commits by itself, a crash may leave it undone, which does no harm.
-	tidying []Step
-}
-
 func (c *Conn) run(ctx context.Context, b *control.Barrier, tables []*Table, due []int) (err error) {
 	records := make([]Record, len(tables))
 	for i, t := range tables {
@@ -108,10 +98,8 @@ func (c *Conn) run(ctx context.Context, b *control.Barrier, tables []*Table, due
 	default:
 		err = k.begin(ctx)
 	}
-	if errors.Is(err, ErrMissing) {
-		return fmt.Errorf("%w: %s was dropped or renamed: %w", control.ErrGap, k.r.Target, err)
-	} else if err != nil {
-		return fmt.Errorf("%s cannot follow %s: %w", k.r.Target, b.Epochs[0].Table, err)
+	if err != nil {
+		return k.explain(err)
 	}
 	marks, err := c.lockMarks(ctx, topicsOf(b, due))
 	for _, i := range due {
@@ -126,85 +114,5 @@ func (c *Conn) run(ctx context.Context, b *control.Barrier, tables []*Table, due
 	if err != nil {
 		return err
 	}
-	return c.steps(ctx, k.tidying...)
-}
-
-// movesAway reports whether the barrier starts from no rows, and the configuration now has another target for the table.
-func (k *change) movesAway() bool {
-	if k.b.Action != control.Stage && k.b.Action != control.Replace {
-		return false
-	}
-	return k.Place(k.r.Layout).Target != k.r.Target
-}
-
-// relayout takes the barrier's layout. One that starts from no rows also takes the form that the configuration has now,
-// unless the table is merged: its shards must have one form.
-func (k *change) relayout() error {
-	r, was := k.r, k.r.current().Relation(Name{})
-	if k.b.Layout != nil {
-		r.Layout = *k.b.Layout
-	}
-	former := r.Form
-	if (k.b.Action == control.Stage || k.b.Action == control.Replace) && !former.Merge {
-		r.Form = k.Place(r.Layout).Form
-		r.Form.Merge = false // it takes another table
-	}
-	r.retype(func(i int) string {
-		now := &r.Shape.Columns[i]
-		old := was.Named(former.column(now.Name))
-		if k.b.Action == control.Alter {
-			old = was.At(k.b.From[i])
-		}
-		// A column that the user made keeps its type while the values are of the same kind.
-		if name := strings.ToLower(now.Name); old == nil || former.Overrides[name] != r.Form.Overrides[name] ||
-			k.b.Action != control.Alter && old.Source.Kind() != now.Kind() {
-			return ""
-		}
-		return old.Type
-	})
-	return r.current().validate()
-}
-
-// next runs a barrier of a table that has a target.
-func (k *change) next(ctx context.Context) error {
-	r, b, was := k.r, k.b, *k.r
-	if r.Ended = b.Action == control.End; !r.Ended {
-		if err := k.relayout(); err != nil {
-			return err
-		}
-	}
-	if k.OnDDL == StopOnDDL && (b.Statement || !sameColumns(&Build{Shape: was.Shape}, &Build{Shape: r.Shape})) {
-		return fmt.Errorf("%s was changed by DDL, and target.on_ddl is stop: set it to follow or keep_data to go on", r.Shape.Name)
-	}
-	log, stage := slog.With("table", r.Target.String()), r.stage()
-	if r.Staged && b.Action != control.Alter && b.Action != control.Stage {
-		r.Staged, k.tidying = false, append(k.tidying, Drop{stage.Name})
-	}
-	switch b.Action {
-	case control.End:
-		log.Info("source table is no longer captured; the target stays")
-		return nil
-	case control.Stage:
-		log.Info("resync begins")
-		if _, err := k.db.Query(ctx, "SELECT 1 FROM "+r.Target.SQL()+" LIMIT 0"); err != nil { // a dropped target shows now
-			return err
-		}
-		r.Staged = true
-		return k.steps(ctx, Drop{stage.Name}, Create{stage})
-	case control.Swap:
-		log.Info("resync ends")
-		return k.swap(ctx)
-	case control.Replace:
-		log.Info("source table was emptied", "on_ddl", string(k.OnDDL))
-		if k.OnDDL == KeepData && sameColumns(r.Built, r.current()) {
-			r.Built = r.current() // the columns may come in another order
-			return nil
-		}
-		return k.rebuild(ctx)
-	case control.Alter:
-		log.Info("changing columns")
-		return k.alter(ctx, &was)
-	default:
-		return errors.New("this release does not know the barrier: upgrade Millrace")
-	}
+	return k.explain(c.steps(ctx, k.tidying...))
 }

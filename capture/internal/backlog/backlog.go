@@ -42,8 +42,9 @@ type Backlog struct {
 	// Estimated is set if not all of the binlog was read.
 	Estimated bool
 
-	mapped map[uint64]*Table
-	buffer decode.Buffer
+	matches func(schema.Name) bool
+	mapped  map[uint64]*Table
+	buffer  decode.Buffer
 	// first is when the first transaction committed, whatever it changed.
 	first time.Time
 }
@@ -51,15 +52,15 @@ type Backlog struct {
 // GuestID returns a server id to read the binlog under beside the job. With the job's own, the server would end the job's stream.
 func GuestID() uint32 { return rand.Uint32() | 1<<31 }
 
-// Measure reads from the job's position to the end of the binlog.
-func Measure(ctx context.Context, server *source.Server, conn *mysqlconn.Conn, stored *state.State) (*Backlog, error) {
-	b := &Backlog{Tables: map[schema.Name]*Table{}, mapped: map[uint64]*Table{}}
+// Measure reads from the job's position to the end of the binlog. matches tells the tables that the job has yet to meet.
+func Measure(ctx context.Context, server *source.Server, conn *mysqlconn.Conn, stored *state.State, matches func(schema.Name) bool) (*Backlog, error) {
+	b := &Backlog{matches: matches, Tables: map[schema.Name]*Table{}, mapped: map[uint64]*Table{}}
 	head, err := server.Head(conn)
 	if from := stored.Job.Position; err != nil || from.Server == head.Server && from.Point() == head.Point() {
 		return b, err
 	}
 	for _, t := range stored.Tables {
-		if t.Captured && t.Shape != nil {
+		if t.Shape != nil { // the rows of a watched parent stand for those that they cascade to
 			decoder, err := decode.Compile(t.Shape, func(name string) (*charset.Charset, error) { return server.Charset(ctx, name) })
 			if err != nil {
 				return nil, err
@@ -116,14 +117,14 @@ func (b *Backlog) event(e *binlog.Event, query *binlog.Query, committed time.Tim
 	switch {
 	case e.Type == replication.TABLE_MAP_EVENT:
 		m, _ := binlog.ParseTableMap(e.Body)
-		t := b.Tables[m.Name()]
-		if b.mapped[m.ID] = t; t != nil && !bytes.Equal(t.layout, m.Layout) {
+		t := b.table(m.Name())
+		if b.mapped[m.ID] = t; t != nil && t.decoder != nil && !bytes.Equal(t.layout, m.Layout) {
 			t.layout = bytes.Clone(m.Layout)
 			t.logged, _ = t.decoder.Bind(m.Layout)
 		}
 	case e.Type == replication.QUERY_EVENT && string(query.Text) != "BEGIN":
 		for _, c := range ddl.Parse(string(query.Text), ddl.Session{DB: string(query.DB), SQLMode: query.Session().SQLMode}) {
-			if t := b.Tables[c.Table]; t != nil {
+			if t := b.table(c.Table); t != nil {
 				b.add(t, 0, committed)
 			}
 		}
@@ -133,6 +134,13 @@ func (b *Backlog) event(e *binlog.Event, query *binlog.Query, committed time.Tim
 			b.add(t, b.rowsIn(t, rows), committed)
 		}
 	}
+}
+
+func (b *Backlog) table(name schema.Name) *Table {
+	if b.Tables[name] == nil && name.Table != "" && b.matches(name) {
+		b.Tables[name] = &Table{}
+	}
+	return b.Tables[name]
 }
 
 func (b *Backlog) add(t *Table, rows int64, committed time.Time) {

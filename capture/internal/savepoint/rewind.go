@@ -1,6 +1,7 @@
 package savepoint
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -44,6 +45,17 @@ func (s Store) Rewind(ctx context.Context, stored *state.State, point *Savepoint
 		}
 	}
 	slog.Info("going back to the savepoint", "savepoint", point.Name, "position", point.Position.String())
+	job.ReplayTo = cmp.Or(job.ReplayTo, reached(job))
 	job.Position, job.Inside, job.Stop, job.Rewinds = point.Position, point.Inside, nil, job.Rewinds+1
 	return true, nil
+}
+
+// reached spells the place after all that a job has published, a transaction of which it has published a part included.
+func reached(job *state.Job) string {
+	at := job.Position
+	if at.GTIDs != nil && *at.GTIDs != "" && len(job.Inside) == 0 {
+		return *at.GTIDs
+	}
+	at.Offset += int64(min(len(job.Inside), 1))
+	return at.String()
 }

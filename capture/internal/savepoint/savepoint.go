@@ -110,6 +110,22 @@ func (s Store) Delete(ctx context.Context, name string) error {
 	return kafka.Put(ctx, s.Kafka, &kgo.Record{Topic: status.Topic(s.Job), Key: []byte(keyPrefix + name)})
 }
 
+// TakeAtStop takes the savepoint of a request to stop, unless it exists. The commit that ended the job can take a moment to show.
+func (s Store) TakeAtStop(ctx context.Context, stop *control.Stop) error {
+	if found, _, err := s.find(ctx, stop.Savepoint); err != nil || found != nil {
+		return err
+	}
+	for {
+		stored, err := state.Read(ctx, s.Kafka, s.Job)
+		if err == nil && (stored.Job == nil || stored.Job.Stopped == nil) && service.Sleep(ctx, 50*time.Millisecond) {
+			continue
+		} else if err == nil {
+			_, err = s.Take(ctx, stop.Savepoint)
+		}
+		return err
+	}
+}
+
 // Take names the position that the job has published up to.
 func (s Store) Take(ctx context.Context, name string) (*Savepoint, error) {
 	stored, err := state.Read(ctx, s.Kafka, s.Job)

@@ -21,7 +21,7 @@ func (s *Sequencer) events(ctx context.Context, batch *binlog.Batch) error {
 		e, wasInTxn := &batch.Events[i], s.Tracker.InTxn
 		last, err := s.Tracker.Enter(e)
 		if e.Type == replication.HEARTBEAT_EVENT || e.Type == replication.HEARTBEAT_LOG_EVENT_V2 {
-			s.idleAt = time.UnixMicro(s.txn.now)
+			s.heartbeat()
 		} else if s.job.Stop != nil && !wasInTxn && s.Tracker.InTxn && s.reached() {
 			return errReached
 		}
@@ -37,6 +37,15 @@ func (s *Sequencer) events(ctx context.Context, batch *binlog.Batch) error {
 	}
 	s.Stream.Release(batch)
 	return nil
+}
+
+// heartbeat notes that the server had nothing to send. One may have waited in a queue, which two that come at the server's pace have not.
+func (s *Sequencer) heartbeat() {
+	now := time.UnixMicro(s.txn.now)
+	if s.idleAt.After(s.readAt) && now.Sub(s.idleAt) > 2*tick {
+		s.quietAt = s.idleAt
+	}
+	s.idleAt = now
 }
 
 // harmless are the events that change no row, or only lead up to one that does.

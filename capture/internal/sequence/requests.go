@@ -18,8 +18,10 @@ import (
 
 // requested is what the operator has asked for, and the job has yet to do.
 type requested struct {
-	// until is job.Stop's place.
-	until binlog.Until
+	// until is job.Stop's place, and replayTo job.ReplayTo.
+	until, replayTo binlog.Until
+	// quietAt is a time by which the stream had brought everything.
+	quietAt time.Time
 	// answering is the offset after the requests to sync whose place the stream has passed.
 	answering int64
 	reloaded  *Selection
@@ -40,8 +42,7 @@ func (s *Sequencer) request(request publish.Request) {
 	if request.Sync {
 		s.Describer.ask(question{sync: request.Next})
 	}
-	// A place to stop at holds for whichever process gets there.
-	if stop := request.Stop; stop != nil && (stop.Run == s.Recorder.Run() || stop.At != "") {
+	if stop := request.Stop; stop != nil {
 		s.stopAt(stop)
 	}
 	s.job.Requests, s.urgent = request.Next, true
@@ -93,6 +94,18 @@ func (s *Sequencer) answer() {
 	s.batch.End.Answers, s.batch.End.Unsettled, s.answering, s.urgent = s.answering, unsettled, 0, true
 }
 
+// endReplay notices that the stream is back where it was before going back to a savepoint. Offsets mean nothing on another server.
+func (s *Sequencer) endReplay() {
+	if s.job.ReplayTo != "" && (s.Tracker.Reached(&s.replayTo, time.Time{}) || !s.quietAt.IsZero()) {
+		s.job.ReplayTo = ""
+	}
+}
+
+// isFor reports whether a request to stop that was left waiting is for this process. A place to stop at is for whichever gets there.
+func (s *Sequencer) isFor(stop *control.Stop) bool {
+	return stop.At != "" || stop.Run == s.Recorder.Run()
+}
+
 // errReached ends the loop at the place to stop at.
 var errReached = errors.New("the place to stop at is reached")
 
@@ -110,7 +123,7 @@ func (s *Sequencer) stopAt(stop *control.Stop) {
 
 // reached is asked between two transactions, or at the first event of one.
 func (s *Sequencer) reached() bool {
-	return (s.job.Stop.At == "" || s.Tracker.Reached(&s.until, s.idleAt)) && (!s.job.Stop.Complete || len(s.unfinished) == 0)
+	return (s.job.Stop.At == "" || s.Tracker.Reached(&s.until, s.quietAt)) && (!s.job.Stop.Complete || len(s.unfinished) == 0)
 }
 
 func (s *Sequencer) finish(ctx context.Context) error {
@@ -119,6 +132,7 @@ func (s *Sequencer) finish(ctx context.Context) error {
 		slog.Warn("snapshots are not finished, so the target is not complete; the next start goes on with them", "tables", len(s.unfinished))
 	}
 	s.job.Stopped, s.job.Stop = s.job.Stop, nil
+	s.job.Stopped.Done = time.Now()
 	return s.drain(ctx)
 }
 

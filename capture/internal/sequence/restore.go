@@ -37,10 +37,13 @@ func (s *Sequencer) restore(ctx context.Context, start Start) error {
 	}
 	s.job.ControlTopicID, s.job.RequestTopicID, s.job.Requests = start.Control.ID, s.Requests.TopicID, s.Requests.Next
 	asked := s.job.Stop
-	if s.job.Stop, s.job.Stopped = nil, nil; asked != nil && asked.Run != "" && (asked.At != "" || asked.Run == s.Recorder.Run()) {
+	if s.job.Stop, s.job.Stopped = nil, nil; asked != nil && asked.Run != "" && s.isFor(asked) {
 		s.stopAt(asked)
 	} else if s.Stop != nil {
 		s.stopAt(s.Stop)
+	}
+	if err := s.replayTo.UnmarshalText([]byte(s.job.ReplayTo)); err != nil {
+		s.job.ReplayTo = ""
 	}
 	var topicNames []string
 	for _, saved := range start.State.Tables {
@@ -68,6 +71,9 @@ func (s *Sequencer) restore(ctx context.Context, start Start) error {
 		s.Describer.ask(question{sync: s.Requests.Next})
 	}
 	for _, request := range s.Requests.Waiting {
+		if request.Stop != nil && (start.Job == nil || !s.isFor(request.Stop)) { // without state, it may have been done long ago
+			request.Stop = nil
+		}
 		s.request(request)
 	}
 	s.link()

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/capture/internal/publish"
+	"github.com/millrace-cdc/millrace/capture/internal/state"
 	"github.com/millrace-cdc/millrace/pkg/control"
 	"github.com/millrace-cdc/millrace/pkg/rules"
 	"github.com/millrace-cdc/millrace/schema"
@@ -116,26 +117,45 @@ func renamedColumns(statement string) (pairs [][2]string) {
 // guardHidden refuses a statement after which the values of a hidden column would be published, under another name.
 func (s *Sequencer) guardHidden(c ddl.Change, statement string) error {
 	t := s.tables[s.fold(c.Table)]
-	if t == nil || !t.Captured || t.Rule != "" && t.Rule != s.Rules.Fingerprint(t.Name) { // the rule was changed since, for this statement perhaps
-		return nil
-	}
-	if c.Kind == ddl.Rename {
-		hidden := s.Rules.Hidden(t.Name)
-		for i := 0; t.Shape != nil && i < len(t.Shape.Columns); i++ {
-			hidden = append(hidden, t.Shape.Columns[i].Name)
-		}
-		for _, column := range hidden {
-			if to := s.fold(c.To); s.Matches(to) && s.Rules.Reveals(t.Name, column, to, column) {
-				return fmt.Errorf("%s was renamed to %s, where no rule hides its column %s: make the rule match the new name too, "+
-					"or leave that out of source.tables, and start again", t.Name, c.To, column)
+	switch {
+	case c.Kind == ddl.Rename:
+		return s.guardRename(t, s.fold(c.Table), s.fold(c.To))
+	case c.Kind == ddl.Drop:
+		delete(s.job.Strays, s.fold(c.Table).SQL())
+	case t == nil || !t.Captured:
+	case s.job.ReplayTo != "" || t.Rule != "" && t.Rule != s.Rules.Fingerprint(t.Name): // the rule is of later, and for this statement perhaps
+	default:
+		for _, pair := range renamedColumns(statement) {
+			if s.Rules.Reveals(t.Name, pair[0], t.Name, pair[1]) {
+				return fmt.Errorf("the column %s of %s, which a rule hides, was renamed to %s: name that in the rule, and start again", pair[0], t.Name, pair[1])
 			}
 		}
-		return nil
 	}
-	for _, pair := range renamedColumns(statement) {
-		if s.Rules.Reveals(t.Name, pair[0], t.Name, pair[1]) {
-			return fmt.Errorf("the column %s of %s, which a rule hides, was renamed to %s: name that in the rule, and start again", pair[0], t.Name, pair[1])
+	return nil
+}
+
+// guardRename follows a table with hidden columns from name to name, also through those that are not captured. t may be nil.
+func (s *Sequencer) guardRename(t *table, from, to schema.Name) error {
+	origin := s.job.Strays[from.SQL()]
+	if t != nil && t.Captured {
+		origin = state.Stray{Name: from, Hidden: s.Rules.Hidden(from)}
+		for i := 0; t.Shape != nil && i < len(t.Shape.Columns); i++ {
+			if name := t.Shape.Columns[i].Name; s.Rules.Hides(from, name) {
+				origin.Hidden = append(origin.Hidden, name)
+			}
 		}
+	}
+	for _, column := range origin.Hidden {
+		if s.Matches(to) && s.Rules.Reveals(origin.Name, column, to, column) {
+			return fmt.Errorf("%s was renamed to %s, where no rule hides its column %s: make the rule match the new name too, "+
+				"or leave that out of source.tables, and start again", origin.Name, to, column)
+		}
+	}
+	if delete(s.job.Strays, from.SQL()); len(origin.Hidden) > 0 && !s.Matches(to) {
+		if s.job.Strays == nil {
+			s.job.Strays = map[string]state.Stray{}
+		}
+		s.job.Strays[to.SQL()] = origin
 	}
 	return nil
 }

@@ -175,6 +175,7 @@ func (s *Sequencer) settle(ctx context.Context) error {
 		return err
 	}
 	s.beginLoads()
+	s.endReplay()
 	s.answer()
 	return s.shipIfFull(ctx)
 }

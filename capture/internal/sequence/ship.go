@@ -99,7 +99,7 @@ func (s *Sequencer) shipIfRipe() {
 // partial reports whether what is published so far is no state that the source had. Foreign-key actions
 // that wait for a snapshot do not count: the tables that they reach are outside that guarantee meanwhile.
 func (s *Sequencer) partial() bool {
-	return len(s.txn.touched) > 0 || len(s.txn.inside) > 0 || s.cascadesReady()
+	return len(s.txn.touched) > 0 || len(s.txn.inside) > 0 || s.job.ReplayTo != "" || s.cascadesReady()
 }
 
 func (s *Sequencer) shipNow(ctx context.Context) error {

@@ -66,6 +66,16 @@ type Job struct {
 	Stopped *control.Stop `json:"stopped,omitempty"`
 	// Rewinds counts how often the job went back to a savepoint.
 	Rewinds int64 `json:"rewinds,omitempty"`
+	// ReplayTo is set after going back: a value of source.stop, for the place up to which changes are published a second time.
+	ReplayTo string `json:"replay_to,omitempty"`
+	// Strays are the tables with hidden columns that were renamed out of source.tables, by their present names, quoted.
+	Strays map[string]Stray `json:"strays,omitempty"`
+}
+
+// Stray is a table by the name under which rules hid some of its columns.
+type Stray struct {
+	Name   schema.Name `json:"name"`
+	Hidden []string    `json:"hidden"`
 }
 
 // Phase is how far a table has come.

@@ -1,0 +1,155 @@
+package integration
+
+import (
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/millrace-cdc/millrace/deploy/stack"
+)
+
+func (j *job) startFrom(savepoint string) *service {
+	j.t.Helper()
+	return j.start("capture", "--config", configFile(j.t, yamlOf(j.t, j.capture)), "--from-savepoint", savepoint)
+}
+
+// stopByCommand runs capture stop, which must end some services with 0.
+func (j *job) stopByCommand(services []*service, args ...string) {
+	j.t.Helper()
+	for _, s := range services {
+		s.mayExit = true
+	}
+	j.captureCommand(0, append([]string{"stop"}, args...)...)
+	for _, s := range services {
+		s.awaitExit(0)
+	}
+}
+
+func TestStopWithASavepointAndResume(t *testing.T) {
+	t.Parallel()
+	onEachSource(t, func(j *job) {
+		j.createItems("items", 10)
+		j.createBag("bag")
+		capture, _ := j.startSynced()
+		standby := j.startCapture()
+		j.awaitStatus(j.captureStatus, "with a standby", func(s summary) bool { return len(s.Processes) == 2 && strings.Contains(s.Processes[1], "standby") })
+		j.stopByCommand([]*service{capture, standby}, "--savepoint", "night")
+		if s := j.captureStatus(); s.State != "savepoint_done" {
+			j.t.Errorf("status is %+v", s)
+		}
+		j.captureCommand(2, "savepoint", "night").mustPrint("exists")
+		j.captureCommand(0, "savepoint", "while-stopped")
+		j.captureCommand(2, "--from-savepoint", "nihgt").mustPrint("night, while-stopped")
+
+		j.exec("UPDATE items SET name = 'later' WHERE id = 1", "DELETE FROM bag LIMIT 1")
+		j.startFrom("night")
+		j.settle()
+		j.wantOps("items", map[string]int{"r": 10, "u": 1})
+		j.wantOps("bag", map[string]int{"r": 5 * bagValues, "d": 1})
+
+		j.captureCommand(0, "savepoint", "delete", "night")
+		if left := decodeOutput[[]struct{ Name, Position string }](j.captureCommand(0, "savepoint", "list", "--json")); len(left) != 1 || left[0].Name != "while-stopped" {
+			j.t.Errorf("the savepoints are %v", left)
+		}
+	})
+}
+
+func TestGoingBackToAnOlderSavepointEndsEqual(t *testing.T) {
+	t.Parallel()
+	onEachSource(t, func(j *job) {
+		for _, table := range []string{"items", "altered", "emptied", "dropped", "parent"} {
+			j.createItems(table, 300)
+		}
+		j.createChild("child", "parent", cascades, 600, 300)
+		j.createChild("grandchild", "child", cascades, 600, 600)
+		j.createBag("bag")
+		j.createBag("quiet")
+		capture, _ := j.startSynced()
+		j.settle()
+		j.captureCommand(0, "savepoint", "old")
+		j.exec("INSERT INTO items SELECT 1000 + n, 'new' FROM "+numbers(500), "UPDATE items SET id = id + 5000 WHERE id < 5", "DELETE FROM items WHERE id > 1400",
+			"UPDATE altered SET name = 'x' WHERE id = 1", "ALTER TABLE altered ADD n INT DEFAULT 3 FIRST", "UPDATE altered SET n = 4 WHERE id = 2",
+			"UPDATE emptied SET name = 'x'", "TRUNCATE emptied", "INSERT INTO emptied VALUES (1, 'a')",
+			"DELETE FROM dropped WHERE id = 1", "DROP TABLE dropped", "CREATE TABLE created (id INT PRIMARY KEY)", "INSERT INTO created VALUES (1)",
+			"INSERT INTO grandchild VALUES (9000, 1)", "DELETE FROM parent WHERE id = 2", "INSERT INTO bag VALUES (1, 1)", "DELETE FROM bag WHERE a = 2 LIMIT 1")
+		j.settle()
+		j.stopByCommand([]*service{capture}, "--savepoint", "new")
+
+		capture = j.startFrom("old")
+		j.await("the replay", func() error { return unless(j.countOps("items")["c"] == 2*504, "not yet") })
+		j.applyCommand(0, "--until-caught-up")
+		must(j.t, j.checkEqual())
+		capture.mustNotResync("items", "quiet", "parent")
+		j.wantOps("quiet", map[string]int{"r": 5 * bagValues})
+
+		j.stopByCommand([]*service{capture})
+		j.exec("DELETE FROM items WHERE id = 7")
+		j.startFrom("new")
+		j.applyCommand(0, "--until-caught-up")
+		j.settle()
+	})
+}
+
+func TestSavepointPastThePurgeLeavesTheJobAsItWas(t *testing.T) {
+	t.Parallel()
+	server, err := stack.StartMySQL(t.Context(), stack.MySQLOptions{})
+	must(t, stopLater(t, server, err))
+	j := newJob(t, &source{MySQL: server, name: "own"})
+	j.capture.OnGap = "resync"
+	j.createFence()
+	j.createItems("items", 3)
+	capture, _ := j.startSynced()
+	j.captureCommand(0, "savepoint", "old")
+	j.exec("FLUSH BINARY LOGS")
+	j.settle()
+	capture.stop()
+	j.await("the purge", func() error {
+		j.exec("PURGE BINARY LOGS TO '" + j.binlogStatus().file + "'")
+		return unless(len(j.sourceRows("SHOW BINARY LOGS")) == 1, "a reader has the file")
+	})
+	j.captureCommand(1, "--from-savepoint", "old").mustPrint("no longer has the binlog", "without --from-savepoint")
+	j.startCapture()
+	j.settle()
+	j.wantOps("items", map[string]int{"r": 3})
+}
+
+func TestStopAtAGivenPlace(t *testing.T) {
+	t.Parallel()
+	for name, place := range map[string]func(*job) string{"position": (*job).filePosition, "gtids": (*job).gtidSet, "time": (*job).nextSecond} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			j := newJob(t, gtid)
+			j.createItems("items", 1)
+			capture, apply := j.startSynced()
+			j.stopByCommand([]*service{capture})
+			apply.stop()
+			j.exec("INSERT INTO items VALUES (2, 'before')")
+			j.capture.More["source.stop"] = strconv.Quote(place(j))
+			j.exec("INSERT INTO items VALUES (3, 'after')")
+			j.captureCommand(0)
+			j.applyCommand(0, "--until-caught-up")
+			must(t, j.checkRows("SELECT id FROM st_items ORDER BY id", "1", "2"))
+		})
+	}
+}
+
+func TestCutOver(t *testing.T) {
+	t.Parallel()
+	onEachSource(t, func(j *job) {
+		j.createLedger(3000, "PRIMARY KEY")
+		j.capture.More["snapshot.rows_per_second"] = "1000"
+		capture := j.startCapture()
+		capture.awaitStreaming()
+		j.commit(20, churn(3000))
+		j.stopByCommand([]*service{capture}, "--at", "latest")
+		j.applyCommand(0, "--until-caught-up")
+		must(j.t, j.checkEqual())
+		j.captureCommand(1, "stop", "--at", "latest").mustPrint("not running")
+
+		// A time that is yet to come is reached on an idle source too.
+		capture = j.startCapture()
+		capture.awaitStreaming()
+		j.stopByCommand([]*service{capture}, "--at", time.Now().Add(2*time.Second).Format(time.RFC3339))
+	})
+}
