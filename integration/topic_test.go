@@ -207,9 +207,6 @@ func (j *job) messages(table string) []message {
 		if data == nil {
 			return nil
 		}
-		if json.Valid(data) && !bytes.HasPrefix(data, []byte(`{"schema":`)) { // as the headers are in every format
-			return data
-		}
 		text, err := toJSON(data)
 		must(j.t, err)
 		return text
@@ -218,7 +215,7 @@ func (j *job) messages(table string) []message {
 	for _, r := range records {
 		messages = append(messages, message{
 			record: r, key: decode(r.Key), value: decode(r.Value),
-			oldKey: decode(header(r, "__debezium.oldkey")), newKey: decode(header(r, "__debezium.newkey")),
+			oldKey: header(r, "__debezium.oldkey"), newKey: header(r, "__debezium.newkey"),
 		})
 	}
 	return messages
