@@ -21,7 +21,11 @@ var deliberate = regexp.MustCompile(`^(?:` + strings.Join([]string{
 	`\w* header\.(millrace\.|__debezium\.context\.)`,
 	`\w* value\.payload\.(source\.version|ts_[mun]s):`,
 	`\w* value\.payload\.source\.(ts_ms: \d+ \| \d+0{3}|ts_us: \d+ \| \d+0{6}|ts_ns: \d+ \| \d+0{9})$`,
-	`r value\.payload\.source\.(ts_[mun]s:|snapshot: "true")`,
+	`t? value\.payload\.source\.(thread: \d+ \| null|ts_us: \d+ \| \d+0{3}|ts_ns: \d+ \| \d+0{6})$`,
+	` value\.payload\.ddl: "DROP TABLE `,
+	` value\.payload\.tableChanges\.0\.table\.columns\.(\w+\.autoIncremented: null|flag\.\w+: (-6|"TINYINT"|null)) \|`,
+	` value\.payload\.tableChanges\.0\.table\.columns\.(price|huge)\.\w+: (8|"DOUBLE"|null) \|`,
+	`r value\.payload\.source\.(ts_[mun]s:|pos:|snapshot: "true")`,
 	`\w* value\.payload\.source\.snapshot: "false" \| null$`,
 	`r value\.payload\.after\.(ts6: .*0Z"|exact: 1.2345678) \|`,
 	`[cud] value\.payload\.(before|after)\.doc: .*": `,
@@ -58,6 +62,8 @@ func (l leaves) walk(path string, value any) {
 				name, object["place"] = fmt.Sprint(object["field"]), i
 			} else if object["position"] != nil {
 				name = fmt.Sprint(object["name"])
+			} else if object["data_collection"] != nil { // Debezium lists them in the order of a hash
+				_, name, _ = strings.Cut(fmt.Sprint(object["data_collection"]), ".")
 			}
 			l.walk(path+"."+name, item)
 		}
@@ -165,27 +171,27 @@ func (p *peer) testOptions(t *testing.T) {
 		j.capture.More["kafka.debezium"] = "{schema_changes: true, transactions: true, truncates: true, heartbeat: 1s}"
 		j.exec("CREATE TABLE prices (id INT PRIMARY KEY, price DECIMAL(9,2), big BIGINT UNSIGNED)", "INSERT INTO prices VALUES (1, -0.10, 1)")
 		j.createItems("items", 1)
+		j.createKinds(everyKind)
 		c := p.startConnector(j, map[string]string{"decimal.handling.mode": decimals, "provide.transaction.metadata": "true", "heartbeat.interval.ms": "1000"})
 		capture := j.startCapture()
 		for _, table := range j.sourceTables() {
 			capture.awaitSnapshot(table)
 			c.awaitRecords(c.topic(table), 1)
 		}
-		j.exec("BEGIN", "INSERT INTO prices VALUES (2, 1234567.80, 2), (3, NULL, 3)", "UPDATE items SET name = 'b'", "DELETE FROM prices WHERE id = 1", "COMMIT",
+		j.exec("BEGIN", "INSERT INTO prices VALUES (2, 1234567.80, 2), (3, NULL, 3)", "UPDATE prices SET id = id + 10 WHERE id > 1", "UPDATE items SET name = 'b'", "DELETE FROM prices WHERE id = 1", "COMMIT",
 			"TRUNCATE items", "ALTER TABLE prices ADD note VARCHAR(9) NOT NULL")
-		j.createKinds(everyKind)
-		c.awaitRecords(c.topic("kinds"), 3)
-		j.awaitRecords(j.topic("kinds"), 3)
+		j.exec("ALTER TABLE kinds ADD note INT")
+		j.awaitHolding(j.name, "ALTER TABLE kinds", 1)
 		j.exec("DROP TABLE kinds")
 
-		c.compareTable("prices", 5)
+		c.compareTable("prices", 11)
 		c.compareTable("items", 3)
 		beats := "__debezium-heartbeat."
 		c.compare(j.awaitRecords(beats+j.name, 1)[:1], c.awaitRecords(beats+c.name, 1)[:1])
 		update := leavesOf(j.t, j.awaitRecords(j.topic("items"), 2)[1])
 		id := update["value.payload.transaction.id"]
 		c.compare(j.awaitHolding(j.name+".transaction", id, 2), j.awaitHolding(c.name+".transaction", id, 2))
-		for _, ddl := range []string{"ALTER TABLE prices", "CREATE TABLE kinds", "DROP TABLE `kinds`"} {
+		for _, ddl := range []string{"ALTER TABLE prices", "ALTER TABLE kinds", "DROP TABLE `"} {
 			c.compare(j.awaitHolding(j.name, ddl, 1), j.awaitHolding(c.name, ddl, 1))
 		}
 	})

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"regexp"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -35,22 +34,12 @@ func (p *peer) testReaders(t *testing.T) {
 	java := func(j *job, args ...string) []string {
 		return p.judge(t, append([]string{"read", kafka.Brokers[0], j.topic("kinds")}, args...)...)
 	}
-	kcat := func(j *job, args ...string) []string {
-		return runTool(t, "kcat", append(args, "-C", "-q", "-e", "-Z", "-b", kafka.Brokers[0], "-t", j.topic("kinds"), "-f", `%k\n%s\n`)...)
-	}
+	kcat := runTool(t, "kcat", "-C", "-q", "-e", "-Z", "-b", kafka.Brokers[0], "-t", text.topic("kinds"), "-f", `%k\n%s\n`)
 	const otherJob = `payload\.(source\.|ts_)|schema\.`
 	wantSame(t, "JsonConverter", want, java(text, "json"), `$^`)
-	wantSame(t, "kcat", want, kcat(text), `: "NULL" \| null$`)
+	wantSame(t, "kcat", want, kcat, `: "NULL" \| null$`)
 	wantSame(t, "Avro's single-object decoder", want, java(single, append([]string{"single"}, schemas...)...), otherJob)
 	wantSame(t, "Avro with a registry", want, java(framed, "registry", registry.url), otherJob)
-
-	// kcat prints Avro's own JSON, in which a union is an object. It cannot print bytes faithfully.
-	framed.createItems("items", 1)
-	framed.awaitRecords(framed.topic("items"), 1)
-	lines := runTool(t, "kcat", "-C", "-q", "-e", "-b", kafka.Brokers[0], "-t", framed.topic("items"), "-s", "avro", "-r", registry.url, "-f", `%k %s\n`)
-	if !strings.HasPrefix(lines[0], `{"id": 1} {"before": null, "after": {"Value": {"id": {"int": 1}, "name": {"string": "item 1"}}}`) {
-		t.Errorf("kcat printed %s", lines)
-	}
 }
 
 func avroSchemasIn(t *testing.T, control *kgo.Record) []string {

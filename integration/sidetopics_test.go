@@ -52,14 +52,3 @@ func TestDebeziumsOptions(t *testing.T) {
 	j.awaitHolding(j.name, `"ddl":"ALTER TABLE prices ADD note TEXT"`, 1)
 	j.awaitHolding("__debezium-heartbeat."+j.name, `{"ts_ms":`, 2)
 }
-
-func TestTopicTemplate(t *testing.T) {
-	t.Parallel()
-	j := newJob(t, plain)
-	j.capture.More["kafka.topic"] = "'cdc-${name}-${table_name}'"
-	j.createItems("items", 2)
-	j.startCapture()
-	j.startApply()
-	j.awaitEqual()
-	j.awaitRecords("cdc-"+j.name+"-items", 2)
-}

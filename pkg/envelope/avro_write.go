@@ -54,7 +54,8 @@ func (c *Codec) appendAvroEnvelope(dst []byte, op Op, before, after schema.Row, 
 	}
 	dst = appendAvroLong(append(dst, stamp.head...), int64(index))
 	if dst = append(dst, stamp.middle...); stamp.inTransaction {
-		dst = appendAvroLong(appendAvroLong(dst, stamp.totalOrder+int64(index)), stamp.tableOrder+int64(index))
+		total, table := stamp.nextOrders()
+		dst = appendAvroLong(appendAvroLong(dst, total), table)
 	}
 	return append(append(appendAvroLong(dst, 1), byte(op)), stamp.tail...)
 }

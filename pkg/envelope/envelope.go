@@ -54,11 +54,6 @@ type Codec struct {
 	valueSchema func() *connectSchema // built on demand: it is large, and few callers need it
 }
 
-// New compiles a table's shape for a format's defaults.
-func New(format Format, job string, table *schema.Table) *Codec {
-	return Encoding{Format: format}.Codec(job, table)
-}
-
 // Codec compiles a table's shape.
 func (e Encoding) Codec(job string, table *schema.Table) *Codec {
 	c := &Codec{Encoding: e, job: job, table: table}

@@ -104,6 +104,7 @@ func TestEnvelopesReadBackAndSuitOtherReaders(t *testing.T) {
 			if random.IntN(2) == 0 {
 				before = nil
 			}
+			codec.Stamp(stamp, source(format))
 			value := codec.AppendValue(nil, Update, before, after, stamp, 7)
 			gotBefore, gotAfter, err := reader.Read(codec, value)
 			if diff := cmp.Diff([]schema.Row{before, after}, []schema.Row{gotBefore, gotAfter}, cmpopts.EquateEmpty()); err != nil || diff != "" {

@@ -14,8 +14,9 @@ func (c *Codec) appendJSONEnvelope(dst []byte, op Op, before, after schema.Row, 
 	dst = appendJSONRow(append(dst, `,"after":`...), c.row, after)
 	dst = strconv.AppendInt(append(dst, stamp.head...), int64(index), 10)
 	if dst = append(dst, stamp.middle...); stamp.inTransaction {
-		dst = strconv.AppendInt(append(dst, `,"total_order":`...), stamp.totalOrder+int64(index), 10)
-		dst = append(strconv.AppendInt(append(dst, `,"data_collection_order":`...), stamp.tableOrder+int64(index), 10), '}')
+		total, table := stamp.nextOrders()
+		dst = strconv.AppendInt(append(dst, `,"total_order":`...), total, 10)
+		dst = append(strconv.AppendInt(append(dst, `,"data_collection_order":`...), table, 10), '}')
 	}
 	return append(append(append(dst, `,"op":"`...), byte(op)), stamp.tail...)
 }

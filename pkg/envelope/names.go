@@ -49,14 +49,6 @@ func (t TopicTemplate) fill(job string, table schema.Name, allowed string) strin
 	return strings.NewReplacer("${name}", job, "${database_name}", db, "${table_name}", name).Replace(string(t))
 }
 
-// TopicName is Name of the default template.
-func TopicName(job string, table schema.Name) string { return TopicTemplate("").Name(job, table) }
-
-// SecondTopicName is Second of the default template.
-func SecondTopicName(job string, table schema.Name) string {
-	return TopicTemplate("").Second(job, table)
-}
-
 func fitTopic(name string) string {
 	if len(name) <= maxTopicName {
 		return name

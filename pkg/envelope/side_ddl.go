@@ -71,7 +71,7 @@ func appendTableChange(b []byte, change TableChange) []byte {
 
 // jdbcTypes are the numbers of java.sql.Types. The rest are OTHER.
 var jdbcTypes = map[schema.Type]int64{
-	schema.TinyInt: 5, schema.SmallInt: 5, schema.MediumInt: 4, schema.Int: 4, schema.BigInt: -5, schema.Decimal: 3, schema.Float: 6, schema.Double: 8,
+	schema.TinyInt: -6, schema.SmallInt: 5, schema.MediumInt: 4, schema.Int: 4, schema.BigInt: -5, schema.Decimal: 3, schema.Float: 6, schema.Double: 8,
 	schema.Bit: -7, schema.Year: 4, schema.Date: 91, schema.Time: 92, schema.DateTime: 93, schema.Timestamp: 2014,
 	schema.Char: 1, schema.VarChar: 12, schema.Text: 12, schema.Enum: 1, schema.Set: 1, schema.Binary: -2, schema.VarBinary: -3, schema.Blob: 2004,
 }

@@ -21,7 +21,7 @@ type Source struct {
 	Thread    uint32
 	// Transaction, unless empty, fills the envelope's transaction block.
 	Transaction string
-	// TotalOrder and TableOrder count from 1, and are those of the event's first row.
+	// TotalOrder and TableOrder count from 1, and are those of the stamp's first envelope.
 	TotalOrder, TableOrder int64
 }
 
@@ -31,11 +31,22 @@ type Stamp struct {
 	head, middle, tail     []byte
 	inTransaction          bool
 	totalOrder, tableOrder int64
+	events                 int64
+}
+
+// Events returns the number of envelopes written in a transaction block since the stamp was made.
+// That is not the number of rows: a change of key makes two, and a filtered row none.
+func (s *Stamp) Events() int64 { return s.events }
+
+// nextOrders counts an envelope and returns its places.
+func (s *Stamp) nextOrders() (total, table int64) {
+	s.events++
+	return s.totalOrder + s.events - 1, s.tableOrder + s.events - 1
 }
 
 // Stamp encodes src into s, reusing its memory.
 func (c *Codec) Stamp(s *Stamp, src *Source) {
-	s.inTransaction, s.totalOrder, s.tableOrder = src.Transaction != "", src.TotalOrder, src.TableOrder
+	s.inTransaction, s.totalOrder, s.tableOrder, s.events = src.Transaction != "", src.TotalOrder, src.TableOrder, 0
 	if c.Format == Avro {
 		c.stampAvro(s, src)
 	} else {
