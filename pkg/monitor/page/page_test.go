@@ -16,7 +16,7 @@ func TestTimeLeftIsAtTheJointPace(t *testing.T) {
 		{Name: "e", Phase: status.Live, Estimate: 9000},
 	}}}
 	v := viewTables(&status.Pipeline{Reports: []*status.Report{capture}}, query{})
-	if v.Unfinished != 4 || v.Read != 250 || v.Estimate != 1450 || v.SecondsLeft != 60 {
+	if v.Unfinished != 4 || v.Read != 250 || v.Estimate != 1450 || v.SecondsLeft != 60 || v.Rows[0].SecondsLeft != 60 {
 		t.Errorf("got %+v", v)
 	}
 }

@@ -71,6 +71,7 @@ func viewTables(p *status.Pipeline, q query) tableView {
 	v.Matches = len(rows)
 	v.Page = min(max(q.page, 0), max(len(rows)-1, 0)/pageSize)
 	for _, r := range rows[v.Page*pageSize : min((v.Page+1)*pageSize, len(rows))] {
+		r.SecondsLeft = min(r.SecondsLeft, v.SecondsLeft)
 		v.Rows = append(v.Rows, *r)
 	}
 	return v
