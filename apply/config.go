@@ -9,6 +9,7 @@ import (
 	"github.com/millrace-cdc/millrace/apply/internal/deadletter"
 	"github.com/millrace-cdc/millrace/apply/internal/postgres"
 	"github.com/millrace-cdc/millrace/apply/internal/target"
+	"github.com/millrace-cdc/millrace/apply/internal/verify"
 	"github.com/millrace-cdc/millrace/pkg/config"
 	"github.com/millrace-cdc/millrace/pkg/control"
 	"github.com/millrace-cdc/millrace/pkg/monitor"
@@ -29,6 +30,7 @@ type Config struct {
 	Target      target.Settings     `koanf:"target"`
 	Routes      []target.Route      `koanf:"routes"`
 	DeadLetters deadletter.Settings `koanf:"dead_letters"`
+	Verify      verify.Settings     `koanf:"verify"`
 	OnGap       control.OnGap       `koanf:"on_gap"`
 	Log         config.Log          `koanf:"log"`
 	Monitor     monitor.Settings    `koanf:",squash"`
@@ -49,7 +51,7 @@ func (i *Input) UnmarshalText(text []byte) error {
 }
 
 func defaultConfig() Config {
-	return Config{Input: FromCapture, Target: target.DefaultSettings(), DeadLetters: deadletter.Settings{Limit: 1000}, Log: config.DefaultLog()}
+	return Config{Input: FromCapture, Target: target.DefaultSettings(), DeadLetters: deadletter.Settings{Limit: 1000}, Verify: verify.DefaultSettings(), Log: config.DefaultLog()}
 }
 
 // Validate implements config.File.
@@ -60,6 +62,7 @@ func (c *Config) Validate() error {
 		c.Kafka.Registry.Validate("kafka.schema_registry"),
 		c.Target.Validate(c.Routes),
 		config.Between("dead_letters.limit", c.DeadLetters.Limit, 1, 100_000),
+		c.Verify.Validate(),
 		c.Monitor.Validate(),
 	}
 	if c.DeadLetters.Enabled && c.Target.Consistency == target.ByTransaction {

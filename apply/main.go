@@ -31,7 +31,7 @@ configuration to share the work. SIGTERM drains.
 	})
 
 	root.AddCommand(check.Command(configured, func(ctx context.Context) check.List { return checkAll(ctx, &settings, true) }))
-	for _, command := range []func(*Config, configurer) *cobra.Command{statusCommand, dlqCommand} {
+	for _, command := range []func(*Config, configurer) *cobra.Command{statusCommand, dlqCommand, verifyCommand} {
 		root.AddCommand(command(&settings, configured))
 	}
 	root.AddCommand(daemon.HealthCommand(configured, &settings.Monitor))

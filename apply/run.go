@@ -40,6 +40,9 @@ func serve(ctx context.Context, c *Config, untilCaughtUp bool) error {
 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
+	if err := c.scheduleVerify(ctx, recorder.Run()); err != nil {
+		return err
+	}
 	var rate service.Rate
 	go service.Every(ctx, c.Log.Status.Duration, func() {
 		r := recorder.Report()
