@@ -9,7 +9,7 @@ export CGO_ENABLED := 0
 # "embedded" or "kafka". Left empty, the demo uses the embedded broker and the tests use Apache Kafka.
 export BROKER
 
-.PHONY: build install test test-drift test-ptosc test-matrix chaos lint demo bench clean
+.PHONY: build install test test-drift test-ptosc test-matrix test-long test-interop chaos lint picture demo bench clean
 
 build:
 	go build -trimpath -ldflags "$(LDFLAGS)" -o bin/ ./capture ./apply
@@ -44,15 +44,30 @@ test-matrix:
 			go test -count=1 -timeout $(TEST_TIMEOUT) -tags "$$tags" -run "^Test($$tests)\$$" ./integration $(ARGS) || failed="$$failed $$servers"; \
 	done; [ -z "$$failed" ] || { echo "Failed on:$$failed" >&2; exit 1; }
 
+# Faults that take minutes each, and about 9 GB of disk.
+test-long:
+	go test -count=1 -timeout $(TEST_TIMEOUT) -tags long -parallel 4 ./integration $(ARGS) -run \
+		'LossOfOneBroker|TargetDownForMinutes|KafkaDownPast|EveryConnectionGoesSilent|OutlastsKafkasTimeout|WakesAfterKafkaAborted|PastFourGiB|InflateHugely|AThousandTables'
+
+# Against a real Debezium in Kafka Connect. It needs kcat.
+test-interop:
+	go test -count=1 -timeout $(TEST_TIMEOUT) -tags interop -parallel 4 -run '^TestInterop$$' ./integration $(ARGS)
+
+# The README's picture of the live page.
+picture:
+	BROKER=embedded go test -count=1 -tags picture -run '^TestPicture$$' ./integration
+
 # Random faults under a seeded workload. An odd seed runs MySQL with GTIDs.
 FAULTS ?= 500
 SEED   ?= 1
 chaos:
 	go test -count=1 -timeout $(TEST_TIMEOUT) -v -run '^TestChaos$$' ./integration -chaos.faults $(FAULTS) -chaos.seed $(SEED) $(ARGS)
 
+# Every build tag, so that the longer runs are checked too.
+TAGS := dist,interop,long,mariadb,picture,ptosc
 lint:
-	$(GOLANGCI_LINT) run ./...
-	go vet ./...
+	$(GOLANGCI_LINT) run --build-tags $(TAGS) ./...
+	go vet -tags $(TAGS) ./...
 
 # KEEP=1 leaves the pipeline running until Ctrl-C.
 demo: build

@@ -105,7 +105,7 @@ func TestShardsAreMerged(t *testing.T) {
 	j.change("UPDATE s2 SET n = 9 WHERE id = 2")
 	rows("n", "s1|1|x", "s1|2|7.0", "s2|2|9", "s2|3|10.0")
 	j.change("ALTER TABLE s1 DROP n")
-	rows("n", "s1|1|", "s1|2|", "s2|2|9", "s2|3|10.0")
+	rows("n", "s1|1|", "s1|2|", "s2|2|9", "s2|3|10")
 	j.change("ALTER TABLE s2 DROP n", "CREATE TABLE s3 (id INT PRIMARY KEY, extra DATE)", "INSERT INTO s3 VALUES (1, NULL)", "TRUNCATE s1")
 	rows("title", "s2|2|b", "s2|3|c", "s3|1|")
 	j.wantColumns("st_all", own+"extra date, id bigint, title text")

@@ -81,7 +81,7 @@ func (r *Report) Died() {
 }
 
 // assemble reads the latest value of each key. Records that it cannot read are left out.
-func assemble(latest map[string][]byte, self *Report) *Pipeline {
+func assemble(latest map[string][]byte, self *Report, tablesOf func(key string, value []byte) []Table) *Pipeline {
 	p := &Pipeline{Time: time.Now(), Self: self}
 	if self != nil {
 		p.Reports = append(p.Reports, self)
@@ -93,10 +93,7 @@ func assemble(latest map[string][]byte, self *Report) *Pipeline {
 			p.Verifications = append(p.Verifications, v)
 		case kind != Capture && kind != Apply, self != nil && key == self.key():
 		case control.Unmarshal(latest[key], Version, r) == nil:
-			var tables tableList
-			if control.Unmarshal(latest[tablesPrefix+key], Version, &tables) == nil {
-				r.Tables = tables.Tables
-			}
+			r.Tables = tablesOf(key, latest[tablesPrefix+key])
 			if !r.State.Ended() && p.Time.Sub(r.Time) > silence {
 				r.Died()
 			}
@@ -107,6 +104,12 @@ func assemble(latest map[string][]byte, self *Report) *Pipeline {
 		return cmp.Or(cmp.Compare(b.Service, a.Service), cmp.Compare(a.Group, b.Group), cmp.Compare(a.rank(), b.rank()), b.Time.Compare(a.Time))
 	})
 	return p
+}
+
+func parseTables(_ string, value []byte) []Table {
+	var list tableList
+	_ = control.Unmarshal(value, Version, &list) // it is then empty
+	return list.Tables
 }
 
 func (r *Report) rank() int {

@@ -1,6 +1,7 @@
 package status
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/rand"
 	"fmt"
@@ -27,8 +28,15 @@ type Recorder struct {
 	report Report
 	// others holds the status topic, while Follow runs.
 	others map[string][]byte
+	// parsed spares reading thousands of tables again that have not changed. It is replaced, never written to.
+	parsed map[string]parsedTables
 	// changed wakes Publish.
 	changed chan struct{}
+}
+
+type parsedTables struct {
+	value  []byte
+	tables []Table
 }
 
 // NewRecorder takes the report's service, job, group and server from r. progress is called for each report.
@@ -56,9 +64,18 @@ func (r *Recorder) Report() *Report {
 func (r *Recorder) Pipeline() *Pipeline {
 	self := r.Report()
 	r.mu.Lock()
-	others := maps.Clone(r.others)
+	others, before, after := maps.Clone(r.others), r.parsed, map[string]parsedTables{}
 	r.mu.Unlock()
-	return assemble(others, self)
+	p := assemble(others, self, func(key string, value []byte) []Table {
+		if after[key] = before[key]; !bytes.Equal(before[key].value, value) {
+			after[key] = parsedTables{value, parseTables(key, value)}
+		}
+		return after[key].tables
+	})
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.parsed = after
+	return p
 }
 
 // State returns the state.

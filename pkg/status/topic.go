@@ -54,7 +54,7 @@ func Jobs(ctx context.Context, client *kgo.Client) (jobs []string, err error) {
 // Read returns what a job's processes last reported.
 func Read(ctx context.Context, settings config.Kafka, job string) (*Pipeline, error) {
 	latest, err := kafka.Latest(ctx, settings, Topic(job))
-	return assemble(latest, nil), err
+	return assemble(latest, nil, parseTables), err
 }
 
 // Store stores the outcome of a verify.

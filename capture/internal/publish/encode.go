@@ -113,7 +113,7 @@ func (b *Batch) add(t *Table, key []byte, c *Change, headers []kgo.RecordHeader)
 		record.Partition = int32(byKey.Partition(record, int(t.Topic.Partitions)))
 	}
 	if c.Op == envelope.Delete && key != nil {
-		b.records = append(b.records, kgo.Record{Topic: t.Topic.Name, Key: key, Headers: t.headers, Partition: record.Partition})
+		b.records = append(b.records, kgo.Record{Topic: t.Topic.Name, Key: key, Headers: headers, Partition: record.Partition})
 		b.Bytes += recordBytes
 	}
 	return nil

@@ -84,7 +84,7 @@ func (s *Sequencer) publish(c *change) {
 	rows, records := int64(0), s.batch.Len()
 	defer func() {
 		s.progress.In, t.records = s.progress.In+rows, t.records+int64(s.batch.Len()-records)
-		s.countRows(c, rows)
+		s.countRows(c, s.stamp.Events())
 	}()
 	s.eachRow(c, func(index int, before, after schema.Row) bool {
 		if rows++; len(t.Shape.ForeignKeys) > 0 {
