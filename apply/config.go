@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/apply/internal/deadletter"
+	"github.com/millrace-cdc/millrace/apply/internal/mysql"
 	"github.com/millrace-cdc/millrace/apply/internal/postgres"
 	"github.com/millrace-cdc/millrace/apply/internal/target"
 	"github.com/millrace-cdc/millrace/apply/internal/verify"
@@ -77,8 +78,12 @@ func (c *Config) Validate() error {
 func (c *Config) group() string { return cmp.Or(c.Kafka.Group, c.Name+"-millrace") }
 
 func (c *Config) target() *target.Target {
+	dial := postgres.Dial
+	if c.Target.IsMySQL() {
+		dial = mysql.Dial
+	}
 	return &target.Target{
-		Settings: c.Target, Routes: c.Routes, Tables: c.Tables, Job: c.Name, Group: c.group(), Dial: postgres.Dial,
+		Settings: c.Target, Routes: c.Routes, Tables: c.Tables, Job: c.Name, Group: c.group(), Dial: dial,
 		Resync: func(ctx context.Context, tables []schema.Name) error {
 			return control.Request{Resync: tables, Patient: true}.Send(ctx, c.Name, c.Kafka.Kafka)
 		},

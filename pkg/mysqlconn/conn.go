@@ -43,8 +43,13 @@ func (s *socket) Read(b []byte) (int, error) {
 	return s.Conn.Read(b)
 }
 
+func (s *socket) Write(b []byte) (int, error) {
+	_ = s.SetWriteDeadline(time.Now().Add(s.patience)) // likewise
+	return s.Conn.Write(b)
+}
+
 // Dial connects. The connection closes when ctx ends.
-func Dial(ctx context.Context, address Address) (*Conn, error) {
+func Dial(ctx context.Context, address Address, capabilities ...uint32) (*Conn, error) {
 	host := address.Host
 	encryption, err := address.TLS.Load(address.Section + ".tls")
 	if err != nil {
@@ -64,6 +69,11 @@ func Dial(ctx context.Context, address Address) (*Conn, error) {
 				encryption.ServerName = cmp.Or(encryption.ServerName, name)
 				conn.SetTLSConfig(encryption)
 			}
+			for _, capability := range capabilities {
+				if err := conn.SetCapability(capability); err != nil {
+					return err
+				}
+			}
 			return conn.SetCollation("utf8mb4_general_ci")
 		})
 	if err != nil {
@@ -82,7 +92,10 @@ func Dial(ctx context.Context, address Address) (*Conn, error) {
 }
 
 // SetPatience changes how long the connection may stay silent.
-func (c *Conn) SetPatience(span time.Duration) { c.socket.patience = span }
+func (c *Conn) SetPatience(span time.Duration) (former time.Duration) {
+	former, c.socket.patience = c.socket.patience, span
+	return former
+}
 
 // Close closes the connection, also in the middle of a result.
 func (c *Conn) Close() {
@@ -97,6 +110,10 @@ func (c *Conn) Query(sql string) ([][]string, error) {
 		return nil, classify(err)
 	}
 	defer result.Close()
+	return rowsOf(result)
+}
+
+func rowsOf(result *mysql.Result) ([][]string, error) {
 	if !result.HasResultset() {
 		return nil, nil
 	}

@@ -84,8 +84,11 @@ func (k *change) claim(ctx context.Context) (shards int, err error) {
 		return 0, taken
 	}
 	r.Built, r.Shared, r.Types, former.Yielded = former.Built, former.Shared, former.Types, true
-	_, err = k.store(ctx, &former, formers[0].Epoch, formers[0])
-	return 0, err
+	k.yield = func() error {
+		_, err := k.store(ctx, &former, formers[0].Epoch, formers[0])
+		return err
+	}
+	return 0, nil
 }
 
 // adopt creates a table's target, or takes one that the user made.

@@ -102,6 +102,9 @@ func (c *Conn) run(ctx context.Context, b *control.Barrier, tables []*Table, due
 		return k.explain(err)
 	}
 	marks, err := c.lockMarks(ctx, topicsOf(b, due))
+	if err == nil && k.yield != nil {
+		err = k.yield()
+	}
 	for _, i := range due {
 		was, r := tables[i], &records[i]
 		if r.AdriftUntil = 0; err == nil {

@@ -102,7 +102,7 @@ func (c *Conn) Resume(ctx context.Context, controlTopicID string) (_ Place, tabl
 // in these epochs, and its marks here, at least. If not, the database was restored, or the group has skipped since Resume.
 func (c *Conn) Save(ctx context.Context, place Place, epochs map[string]int64, marks map[Partition]int64) error {
 	return c.transact(ctx, func() error {
-		matched, err := c.db.Exec(ctx, "UPDATE "+c.Own("jobs")+" SET control_offset = greatest(control_offset, $5), cut_topic_id = $6, cut_offset = $7"+
+		matched, err := c.db.Exec(ctx, "UPDATE "+c.Own("jobs")+" SET control_offset = greatest(control_offset, CAST($5 AS DECIMAL(19))), cut_topic_id = $6, cut_offset = $7"+
 			" WHERE consumer_group = $1 AND subset = $2 AND control_topic_id = $3 AND skipped_to = $4",
 			c.Group, c.Subset(), c.resumed.ControlTopicID, text(c.resumed.SkippedTo), text(place.Control), place.CutTopicID, text(place.Cut))
 		if err != nil {

@@ -17,6 +17,8 @@ type change struct {
 	b *control.Barrier
 	// tidying runs once the record is stored. Where DDL commits by itself, a crash may leave it undone, which does no harm.
 	tidying []Step
+	// yield, if set, records that another table has given up the target. It runs after the steps, whose DDL must not commit it.
+	yield func() error
 }
 
 func (k *change) explain(err error) error {

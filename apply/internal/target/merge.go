@@ -178,7 +178,8 @@ func (k *change) alterShard(ctx context.Context, was *Record) error {
 		}
 	}
 	for _, c := range from.Columns {
-		if to.Named(c.Name) == nil && k.OnDDL != KeepData && narrow.To.Named(c.Name) != nil {
+		// In MySQL, a crash can leave the column that narrow drops.
+		if to.Named(c.Name) == nil && k.OnDDL != KeepData && (narrow.To.Named(c.Name) != nil || k.r.Form.MySQL) {
 			assign.Set = append(assign.Set, Assignment{Column: *merged.Named(c.Name), Of: c, Value: schema.Value{Null: true}})
 		}
 	}

@@ -29,7 +29,7 @@ func (k *change) alter(ctx context.Context, was *Record) error {
 				to.Columns[n].Required = c.Required && old.Required
 			}
 		}
-		if err := k.steps(ctx, Alter{from, to, origin, fill, k.OnDDL == KeepData && to.Name == r.Target, k.b.Epochs[0].Number}); err != nil {
+		if err := k.steps(ctx, Alter{from, to, origin, fill, k.OnDDL == KeepData && to.Name == r.Target, k.b.Epochs[0].Number, r.TopicID}); err != nil {
 			return err
 		}
 	}
@@ -85,7 +85,7 @@ func (k *change) rebuild(ctx context.Context) error {
 		return k.remerge(ctx, was.Table(), r.Table())
 	case r.Shared:
 		convert.Rows = Converted
-		return k.steps(ctx, first, convert, Drop{r.Ledger().Name}, Create{r.Ledger()})
+		return k.steps(ctx, first, Truncate{r.Ledger().Name, true}, convert, Convert{From: was.Ledger(), To: r.Ledger()})
 	case cleared.Form.SoftDelete:
 		convert.Rows = Blanked
 	default:

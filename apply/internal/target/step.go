@@ -38,8 +38,9 @@ type Alter struct {
 	Fill     schema.Row
 	// KeepDropped leaves a column that To lacks in place, nullable.
 	KeepDropped bool
-	// Epoch is the barrier's. With To's name, it tells this change from every other.
-	Epoch int64
+	// Epoch and TopicID are the barrier's. They tell this change of To from every other.
+	Epoch   int64
+	TopicID string
 }
 
 // Convert gives a table the columns and key of To. Columns are matched by name, and the table may have some of them, or lack some of From, already.

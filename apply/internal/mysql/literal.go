@@ -1,0 +1,136 @@
+package mysql
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/hex"
+	"math"
+	"regexp"
+	"strconv"
+	"time"
+
+	"github.com/millrace-cdc/millrace/schema"
+)
+
+func text(s string) string { return string(appendString(nil, []byte(s))) }
+
+// appendString quotes any bytes. In utf8mb4, the session's character set, a quote or backslash is never part of another character.
+func appendString(dst, value []byte) []byte {
+	dst = append(dst, '\'')
+	done := 0
+	if bytes.IndexByte(value, '\'') >= 0 || bytes.IndexByte(value, '\\') >= 0 {
+		for i, c := range value {
+			if c == '\'' || c == '\\' {
+				dst, done = append(append(dst, value[done:i]...), '\\'), i
+			}
+		}
+	}
+	return append(append(dst, value[done:]...), '\'')
+}
+
+func (c *column) literal(v schema.Value) string { return string(c.appendLiteral(nil, &v)) }
+
+// appendLiteral appends a value as SQL.
+func (c *column) appendLiteral(dst []byte, v *schema.Value) []byte {
+	if v.Null || c.kind == schema.KindGeometry && len(v.Bytes) == 0 { // only ADD COLUMN can make such a geometry
+		return append(dst, "NULL"...)
+	}
+	switch c.kind {
+	case schema.KindText:
+		if c.restored && bytes.Contains(v.Bytes, keyMark) {
+			return appendString(dst, standIn.ReplaceAllFunc(v.Bytes, restore))
+		}
+		return appendString(dst, v.Bytes)
+	case schema.KindJSON:
+		if c.converted {
+			return appendString(dst, v.Bytes)
+		}
+		return appendJSON(dst, v.Bytes)
+	case schema.KindBytes, schema.KindGeometry, schema.KindVector:
+		return appendString(append(dst, "_binary"...), v.Bytes)
+	case schema.KindDate:
+		return append(appendDate(append(dst, '\''), v.Int), '\'')
+	case schema.KindTime:
+		if dst = append(dst, '\''); v.Int < 0 {
+			dst = append(dst, '-')
+		}
+		return append(appendClock(dst, max(v.Int, -v.Int)), '\'')
+	case schema.KindDateTime, schema.KindTimestamp:
+		if c.kind == schema.KindTimestamp && v.Int == 0 {
+			return append(dst, "'0000-00-00 00:00:00'"...)
+		}
+		clock := (v.Int%schema.Day + schema.Day) % schema.Day
+		dst = appendDate(append(dst, '\''), (v.Int-clock)/schema.Day)
+		return append(appendClock(append(dst, ' '), clock), '\'')
+	default:
+		if c.converted && (c.typ.textual() || c.typ.binary() || c.typ.opaque()) { // MySQL would compare text with a number as numbers
+			return append(c.appendNumber(append(dst, '\''), v, true), '\'')
+		}
+		return c.appendNumber(dst, v, false)
+	}
+}
+
+func (c *column) appendNumber(dst []byte, v *schema.Value, asText bool) []byte {
+	f, size := math.Float64frombits(uint64(v.Int)), 64
+	switch c.kind {
+	case schema.KindDecimal:
+		return schema.AppendDecimalText(dst, v.Bytes, c.source.Scale)
+	case schema.KindBits:
+		var word [8]byte
+		copy(word[:], v.Bytes)
+		return strconv.AppendUint(dst, binary.LittleEndian.Uint64(word[:]), 10)
+	case schema.KindFloat32:
+		f, size = float64(math.Float32frombits(uint32(v.Int))), 32
+	case schema.KindFloat64:
+	default:
+		return strconv.AppendInt(dst, v.Int, 10)
+	}
+	switch {
+	case asText:
+		return strconv.AppendFloat(dst, f, 'g', -1, size)
+	case math.IsNaN(f) || math.IsInf(f, 0): // a rule can make one. The server refuses it as a string, and would take it for a name otherwise.
+		return appendString(dst, strconv.AppendFloat(nil, f, 'g', -1, size))
+	}
+	return strconv.AppendFloat(dst, f, 'e', -1, 64) // only with an exponent is it a DOUBLE
+}
+
+// A key's text has these stand-ins for the bytes that UTF-8 cannot hold, and MySQL can.
+var (
+	keyMark = []byte("\uFDD1")
+	standIn = regexp.MustCompile("[\uFFFD\uFDD1]\uFDD1(ed[ab][0-9a-f]{3}|efb791)\uFDD1")
+)
+
+func restore(found []byte) []byte {
+	raw, _ := hex.AppendDecode(nil, found[2*len(keyMark):len(found)-len(keyMark)]) // it matched
+	return raw
+}
+
+var firstStandIn, _ = schema.Days(0, 0, 0)
+
+// appendDate gives a key's stand-in its zero or impossible date back.
+func appendDate(dst []byte, days int64) []byte {
+	year, month, day := time.Unix(days*86_400, 0).UTC().Date()
+	if n := int(days - firstStandIn); n >= 0 {
+		year, month, day = n/32/13, time.Month(n/32%13), n%32
+	}
+	dst = appendPadded(dst, int64(year), 1000)
+	return appendPadded(append(appendPadded(append(dst, '-'), int64(month), 10), '-'), int64(day), 10)
+}
+
+func appendClock(dst []byte, micros int64) []byte {
+	seconds := micros / schema.Second
+	dst = append(appendPadded(dst, seconds/3600, 10), ':')
+	dst = appendPadded(append(appendPadded(dst, seconds/60%60, 10), ':'), seconds%60, 10)
+	if fraction := micros % schema.Second; fraction > 0 {
+		dst = appendPadded(append(dst, '.'), fraction, 100_000)
+	}
+	return dst
+}
+
+// appendPadded appends n with as many digits as least has, or more.
+func appendPadded(dst []byte, n, least int64) []byte {
+	for ; least > max(n, 1); least /= 10 {
+		dst = append(dst, '0')
+	}
+	return strconv.AppendInt(dst, n, 10)
+}
