@@ -64,7 +64,7 @@ func (j *job) checkEqual(tables ...string) error {
 	if len(tables) == 0 {
 		tables = j.sourceTables()
 	}
-	unmatched, err := j.targetRows("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
+	unmatched, err := j.targetTables()
 	if err != nil {
 		return err
 	}
@@ -78,6 +78,20 @@ func (j *job) checkEqual(tables ...string) error {
 	return nil
 }
 
+func (j *job) targetTables() ([]string, error) {
+	if j.mirror != nil {
+		return j.targetRows("SHOW TABLES")
+	}
+	return j.targetRows("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
+}
+
+func (j *job) compare(table, target string) error {
+	if j.mirror != nil {
+		return compare.MySQLTable(j.t.Context(), j.src, j.mirror.conn, j.name, table, j.mirror.db, target)
+	}
+	return compare.Table(j.t.Context(), j.src, j.dst, j.name, table, target)
+}
+
 // equalTarget finds the target that equals table. A long name ends in a hash, so several can be candidates.
 func (j *job) equalTarget(table string, targets []string) (string, error) {
 	var faults []error
@@ -85,13 +99,15 @@ func (j *job) equalTarget(table string, targets []string) (string, error) {
 		if !compare.Mirrors(target, "st_"+table) {
 			continue
 		}
-		err := compare.Table(j.t.Context(), j.src, j.dst, j.name, table, target)
+		err := j.compare(table, target)
 		if err == nil {
 			return target, nil
 		}
 		if !errors.Is(err, compare.ErrDifferent) {
 			// Reading can fail while apply alters the table, and leave a result unread.
-			j.src = j.connect(j.name)
+			if j.src = j.connect(j.name); j.mirror != nil {
+				j.reconnectTarget()
+			}
 		}
 		faults = append(faults, err)
 	}

@@ -44,15 +44,15 @@ func (c *chaos) faults() []fault {
 		{name: "add or remove a standby capture", weight: 16, inject: func() bool { return c.scale(&c.captures, 3-len(c.captures), c.startCapture) }},
 		{name: "scale apply", weight: 30, inject: func() bool { return c.scale(&c.members, 1+(len(c.members)+c.IntN(3))%4, c.startApply) }},
 		{name: "kill -9 MySQL", weight: 2, inject: func() bool { return c.crash("MySQL", c.source, c.work.reconnect) }},
-		{name: "kill -9 PostgreSQL", weight: 4, inject: func() bool { return c.crash("PostgreSQL", c.target, c.reconnectTarget) }},
+		{name: "kill -9 the target", weight: 4, inject: func() bool { return c.crash("target", c.targetServer, c.reconnectTarget) }},
 		{name: "kill -9 Kafka", weight: 1, needsKafka: true, inject: func() bool { return c.crash("Kafka", kafka, func() {}) }},
-		{name: "lose the answer to a commit in PostgreSQL", weight: 12, inject: func() bool { return spring(c.toPostgres, &trap{answer: confirmsCommit}) }},
+		{name: "lose the answer to a commit in the target", weight: 12, inject: c.loseTargetCommit},
 		{name: "lose the answer to a commit in Kafka", weight: 12, needsKafka: true, inject: c.loseKafkaCommit},
 		{name: "lose the answer to a commit in Kafka, and kill -9 capture", weight: 10, needsKafka: true, inject: func() bool {
 			return c.loseKafkaCommit() && c.replace(c.captures, c.activeCapture(), c.startCapture)
 		}},
 		{name: "silence every connection for good", alone: true, inject: c.silenceAll},
-	}, c.networkFaults("MySQL", c.toMySQL), c.networkFaults("PostgreSQL", c.toPostgres), c.networkFaults("Kafka", c.toKafka))
+	}, c.networkFaults("MySQL", c.toMySQL), c.networkFaults("the target", c.toSink), c.networkFaults("Kafka", c.toKafka))
 }
 
 func (c *chaos) networkFaults(server string, p *proxy) []fault {
@@ -92,7 +92,7 @@ func (c *chaos) silenceAll() bool {
 	if moved, _ := c.lookAtTarget(); !moved || len(c.outages) > 0 {
 		return false
 	}
-	for _, w := range slices.Concat(c.toMySQL.working(), c.toKafka.working(), c.toPostgres.working()) {
+	for _, w := range slices.Concat(c.toMySQL.working(), c.toKafka.working(), c.toSink.working()) {
 		w.halfOpen()
 	}
 	return true
@@ -116,6 +116,13 @@ func (c *chaos) loseKafkaCommit() bool {
 		return len(request) > 6 && int(binary.BigEndian.Uint32(request)) == len(request)-4 &&
 			kmsg.Key(binary.BigEndian.Uint16(request[4:])) == kmsg.EndTxn
 	}})
+}
+
+func (c *chaos) loseTargetCommit() bool {
+	if c.mirror != nil {
+		return spring(c.toSink, &trap{request: func(request []byte) bool { return bytes.Contains(request, []byte("COMMIT;")) }})
+	}
+	return spring(c.toSink, &trap{answer: confirmsCommit})
 }
 
 // confirmsCommit looks for PostgreSQL's CommandComplete message.
@@ -221,6 +228,10 @@ func (c *chaos) noticeRestarts() {
 
 func (j *job) reconnectTarget() {
 	j.t.Helper()
+	if j.mirror != nil {
+		j.connectMirror()
+		return
+	}
 	_ = j.dst.Close(j.t.Context())
 	conn, err := pgx.Connect(j.t.Context(), j.target.AdminURL(j.name))
 	must(j.t, err)

@@ -34,8 +34,9 @@ type chaos struct {
 	*job
 	work *workload
 
-	toMySQL, toKafka, toPostgres *proxy
-	captures, members            []*service
+	toMySQL, toKafka, toSink *proxy
+	targetServer             restartable
+	captures, members        []*service
 	// leaving are the services that were sent SIGTERM.
 	leaving []*service
 	wakesAt map[*service]time.Time
@@ -80,8 +81,16 @@ func newChaos(t *testing.T, seed uint64) *chaos {
 		wakesAt: map[*service]time.Time{}, outages: map[string]*outage{}, counts: map[string]int{},
 	}
 	ownSource, ownTarget := startOwnServers(t, seed%2 == 1, c.toKafka)
-	c.job = newJobOn(t, ownSource, ownTarget)
-	c.toMySQL, c.toPostgres = c.proxySource(), c.proxyTarget()
+	if targetIsMySQL() {
+		server, err := stack.StartMySQL(t.Context(), stack.MySQLOptions{})
+		must(t, stopLater(t, server, err))
+		c.job, c.targetServer = newJobInto(t, ownSource, server), server
+		c.toSink = c.proxyMirror()
+	} else {
+		c.job, c.targetServer = newJobOn(t, ownSource, ownTarget), ownTarget
+		c.toSink = c.proxyTarget()
+	}
+	c.toMySQL = c.proxySource()
 	if kafka.Fake() == nil {
 		c.capture.Kafka.Brokers, c.apply.Kafka.Brokers = []string{c.toKafka.addr}, []string{c.toKafka.addr}
 	}
@@ -203,16 +212,16 @@ func (c *chaos) observe() {
 
 // lookAtTarget reports whether the marks have moved since the last look, and whether a resync's copy exists.
 func (c *chaos) lookAtTarget() (moved, resyncing bool) {
-	if c.outages["PostgreSQL"] != nil {
+	if c.outages["target"] != nil {
 		return false, false
 	}
-	rows, err := c.targetRows("SELECT sum(next_offset), EXISTS (SELECT FROM pg_tables WHERE tablename ~ '^millrace_stage_') FROM millrace_marks")
+	rows, err := c.targetRows("SELECT sum(next_offset), (SELECT count(*) FROM information_schema.tables WHERE table_name LIKE 'millrace_stage_%') FROM millrace_marks")
 	if err != nil { // apply has yet to create its tables
 		return false, false
 	}
-	marks, copying, _ := strings.Cut(rows[0], "|")
+	marks, copies, _ := strings.Cut(rows[0], "|")
 	moved, c.marks = marks != c.marks, marks
-	return moved, copying == "t"
+	return moved, copies != "0"
 }
 
 // recoverAndCompare lets the faults run out. The services must then catch up with no help.

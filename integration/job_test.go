@@ -34,6 +34,8 @@ type job struct {
 	target *stack.Postgres
 	src    *client.Conn // an administrator's, in the job's database
 	dst    *pgx.Conn    // likewise
+	// mirror takes the place of target and dst if the target is MySQL.
+	mirror *mirror
 
 	// Each start of a service writes these to a new file, so a test may change them in between.
 	capture captureConfig
@@ -46,24 +48,31 @@ type job struct {
 // newJob creates the databases, and a configuration that captures every table. It starts nothing.
 func newJob(t *testing.T, s *source) *job {
 	t.Helper()
+	if targetIsMySQL() {
+		return newMirroredJob(t, s)
+	}
 	return newJobOn(t, s, postgres)
 }
 
 // newJobOn is newJob with a target other than the shared one.
 func newJobOn(t *testing.T, s *source, target *stack.Postgres) *job {
 	t.Helper()
-	j := &job{t: t, name: fmt.Sprintf("job%d", jobCount.Add(1)), source: s, target: target}
-	j.capture, j.apply = defaultConfigs(j)
-
-	j.src = j.connect("")
-	j.exec("CREATE DATABASE "+j.name, "USE "+j.name)
-
+	j := newSourceOfJob(t, s, target)
 	must(t, target.CreateDatabase(t.Context(), j.name))
 	var err error
 	j.dst, err = pgx.Connect(t.Context(), target.AdminURL(j.name))
 	must(t, err)
 	t.Cleanup(func() { _ = j.dst.Close(context.Background()) })
 	j.execTarget("SET TimeZone = 'UTC'")
+	return j
+}
+
+func newSourceOfJob(t *testing.T, s *source, target *stack.Postgres) *job {
+	t.Helper()
+	j := &job{t: t, name: fmt.Sprintf("job%d", jobCount.Add(1)), source: s, target: target}
+	j.capture, j.apply = defaultConfigs(j)
+	j.src = j.connect("")
+	j.exec("CREATE DATABASE "+j.name, "USE "+j.name)
 	return j
 }
 
@@ -93,6 +102,10 @@ func (j *job) exec(statements ...string) {
 
 func (j *job) execTarget(statements ...string) {
 	j.t.Helper()
+	if j.mirror != nil {
+		must(j.t, execAll(j.mirror.conn, statements...))
+		return
+	}
 	for _, statement := range statements {
 		_, err := j.dst.Exec(j.t.Context(), statement)
 		must(j.t, err)
@@ -129,6 +142,9 @@ func (j *job) sourceInt(query string) int64 {
 
 // targetRows returns the result of a query on the target as "psql -At" prints it.
 func (j *job) targetRows(query string) ([]string, error) {
+	if j.mirror != nil {
+		return textRows(j.mirror.conn, query)
+	}
 	result := j.dst.PgConn().ExecParams(j.t.Context(), query, nil, nil, nil, nil).Read()
 	rows := make([]string, len(result.Rows))
 	for i, values := range result.Rows {

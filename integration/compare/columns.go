@@ -91,6 +91,9 @@ func (p *pair) sourceColumns() ([]column, error) {
 		if columns[i].form, err = formOf(string(v[1].AsString()), precision); err != nil {
 			return nil, fmt.Errorf("column %s: %w", columns[i].source, err)
 		}
+		if p.mirror != nil && columns[i].form.sourceSQL == asUTF8 {
+			columns[i].form.fromSource = nil
+		}
 	}
 	return columns, nil
 }
@@ -101,6 +104,9 @@ type targetColumn struct {
 }
 
 func (p *pair) targetColumns(ctx context.Context) ([]targetColumn, error) {
+	if p.mirror != nil {
+		return p.mirrorColumns()
+	}
 	rows, err := p.dst.Query(ctx, `
 		SELECT attname::text, EXISTS (
 			SELECT FROM pg_index WHERE indrelid = attrelid AND indisprimary AND attnum = ANY (indkey))
@@ -110,4 +116,22 @@ func (p *pair) targetColumns(ctx context.Context) ([]targetColumn, error) {
 		return nil, err
 	}
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[targetColumn])
+}
+
+// mirrorColumns leaves out the documented invisible columns behind apply's indexes.
+func (p *pair) mirrorColumns() (columns []targetColumn, err error) {
+	result, err := p.mirror.Execute(`
+		SELECT column_name, EXISTS (SELECT 1 FROM information_schema.statistics s WHERE s.table_schema = ? AND s.table_name = ?
+			AND s.column_name = c.column_name AND index_name IN ('PRIMARY', 'millrace_key_prefixes'))
+		FROM information_schema.columns c WHERE table_schema = ? AND table_name = ?
+			AND NOT (column_name LIKE 'millrace%' AND extra = 'VIRTUAL GENERATED INVISIBLE') ORDER BY ordinal_position`,
+		p.mirrorDB, p.target, p.mirrorDB, p.target)
+	if err != nil {
+		return nil, err
+	}
+	defer result.Close()
+	for _, v := range result.Values {
+		columns = append(columns, targetColumn{string(v[0].AsString()), v[1].AsInt64() == 1})
+	}
+	return columns, nil
 }

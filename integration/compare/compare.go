@@ -32,9 +32,18 @@ var ErrDifferent = errors.New("tables differ")
 // It reads each table once, in constant memory, and a second time to name a few rows if they differ. It changes no
 // setting of either connection. After an error other than ErrDifferent, src may be left in the middle of a result.
 func Table(ctx context.Context, src *client.Conn, dst *pgx.Conn, db, table, target string) error {
-	p := pair{src: src, dst: dst, db: db, table: table, target: target, seed: maphash.MakeSeed()}
+	return (&pair{src: src, dst: dst, db: db, table: table, target: target}).judge(ctx)
+}
+
+// MySQLTable is Table for the table targetDB.target of a second MySQL. There NUL stays, and JSON must print the same.
+func MySQLTable(ctx context.Context, src, dst *client.Conn, db, table, targetDB, target string) error {
+	return (&pair{src: src, mirror: dst, db: db, table: table, mirrorDB: targetDB, target: target}).judge(ctx)
+}
+
+func (p *pair) judge(ctx context.Context) error {
+	p.seed = maphash.MakeSeed()
 	if err := p.compare(ctx); err != nil {
-		return fmt.Errorf("compare %s.%s with %s: %w", db, table, target, err)
+		return fmt.Errorf("compare %s.%s with %s: %w", p.db, p.table, p.target, err)
 	}
 	return nil
 }
@@ -47,6 +56,9 @@ type pair struct {
 	columns           []column
 	keyed             bool
 	seed              maphash.Seed
+	// mirror takes the place of dst if the target is MySQL.
+	mirror   *client.Conn
+	mirrorDB string
 }
 
 // digest sums the hashes of rows, so that order does not matter and duplicates do.

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-mysql-org/go-mysql/client"
 	"github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/jackc/pgx/v5"
 )
@@ -18,17 +19,24 @@ func backquote(name string) string {
 	return "`" + strings.ReplaceAll(name, "`", "``") + "`"
 }
 
-// scanSource uses a prepared statement, because MySQL's text protocol rounds FLOAT to six digits.
-func (p *pair) scanSource(ctx context.Context, visit func(row)) (err error) {
+func (p *pair) scanSource(ctx context.Context, visit func(row)) error {
+	if err := p.scanMySQL(ctx, p.src, backquote(p.db)+"."+backquote(p.table), func(c column) string { return c.source }, visit); err != nil {
+		return fmt.Errorf("read the source: %w", err)
+	}
+	return nil
+}
+
+// scanMySQL uses a prepared statement, because MySQL's text protocol rounds FLOAT to six digits.
+func (p *pair) scanMySQL(ctx context.Context, conn *client.Conn, table string, name func(column) string, visit func(row)) (err error) {
 	list := make([]string, len(p.columns))
 	buffers := make([][]byte, len(p.columns))
 	for i, c := range p.columns {
-		list[i] = fmt.Sprintf(c.form.sourceSQL, backquote(c.source))
+		list[i] = fmt.Sprintf(c.form.sourceSQL, backquote(name(c)))
 		buffers[i] = make([]byte, 0, 64)
 	}
-	stmt, err := p.src.Prepare("SELECT " + strings.Join(list, ", ") + " FROM " + backquote(p.db) + "." + backquote(p.table))
+	stmt, err := conn.Prepare("SELECT " + strings.Join(list, ", ") + " FROM " + table)
 	if err != nil {
-		return fmt.Errorf("read the source: %w", err)
+		return err
 	}
 	defer func() { err = errors.Join(err, stmt.Close()) }()
 
@@ -40,18 +48,15 @@ func (p *pair) scanSource(ctx context.Context, visit func(row)) (err error) {
 			if r[i] == nil || c.form.fromSource == nil {
 				continue
 			}
-			var err error
-			if r[i], err = c.form.fromSource(r[i], c.key); err != nil {
+			var err error // in the target, a zero date does not pass for NULL
+			if r[i], err = c.form.fromSource(r[i], c.key || conn == p.mirror); err != nil {
 				return fmt.Errorf("column %s: %w", c.source, err)
 			}
 		}
 		visit(r)
 		return ctx.Err()
 	}
-	if err := stmt.ExecuteSelectStreaming(new(mysql.Result), each, nil); err != nil {
-		return fmt.Errorf("read the source: %w", err)
-	}
-	return nil
+	return stmt.ExecuteSelectStreaming(new(mysql.Result), each, nil)
 }
 
 // render gives integers as text and floats as their bits, in the space of the empty, non-nil buf where they fit.
@@ -72,6 +77,9 @@ func render(buf []byte, v *mysql.FieldValue) []byte {
 
 // scanTarget asks for binary results, which no session setting affects.
 func (p *pair) scanTarget(ctx context.Context, visit func(row)) error {
+	if p.mirror != nil {
+		return p.scanMySQL(ctx, p.mirror, backquote(p.mirrorDB)+"."+backquote(p.target), func(c column) string { return c.target }, visit)
+	}
 	list := make([]string, len(p.columns))
 	for i, c := range p.columns {
 		list[i] = fmt.Sprintf(c.form.targetSQL, pgx.Identifier{c.target}.Sanitize())
