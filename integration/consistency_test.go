@@ -110,7 +110,7 @@ func TestChaosKeepsTransactionsWhole(t *testing.T) {
 		}
 	}
 	c.stopAll()
-	t.Logf("%d reads, none with another total; in key mode it took %d reads to see one", whole.reads.Load(), byKey.reads.Load())
+	t.Logf("%d reads, none with another total; in key mode, %d had one", whole.reads.Load(), byKey.wrong.Load())
 	c.report(len(deck), began)
 }
 
