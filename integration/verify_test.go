@@ -2,6 +2,7 @@ package integration
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,6 +22,7 @@ type verdict struct {
 type tableVerdict struct {
 	Table, Skipped string
 	Rows, Count    int
+	Unjudged       int
 	Cut            bool
 	Uncompared     []string      `json:"uncompared_columns"`
 	After          *tableVerdict `json:"after_repair"`
@@ -36,10 +38,15 @@ func (j *job) verifyCommand(status int, args ...string) *service {
 	return j.applyCommand(status, append([]string{"verify", "--source", configFile(j.t, yamlOf(j.t, j.capture))}, args...)...)
 }
 
-func (j *job) verify(status int, args ...string) (v verdict) {
+func (j *job) verify(status int, args ...string) verdict {
 	j.t.Helper()
-	output := j.verifyCommand(status, append(args, "--json")...).output()
-	must(j.t, json.Unmarshal([]byte(output[max(strings.Index(output, "{"), 0):]), &v)) // lines of progress come first
+	return verdictOf(j.verifyCommand(status, append(args, "--json")...))
+}
+
+func verdictOf(s *service) (v verdict) {
+	s.job.t.Helper()
+	_, members, _ := strings.Cut(s.output(), "{") // lines of progress come first
+	must(s.job.t, json.Unmarshal([]byte("{"+members), &v))
 	return v
 }
 
@@ -50,10 +57,10 @@ func (j *job) awaitVerified() (v verdict) {
 		s := j.start("apply", "verify", "--json", "--source", configFile(j.t, yamlOf(j.t, j.capture)), "--config", configFile(j.t, yamlOf(j.t, j.apply)))
 		s.mayExit = true
 		j.await("verify to exit", func() error { return unless(s.exited(), "still running") })
-		v = verdict{}
-		if err := json.Unmarshal([]byte(s.output()[max(strings.Index(s.output(), "{"), 0):]), &v); err != nil {
-			return fmt.Errorf("%w: %s", err, s.output())
+		if !strings.Contains(s.output(), "{") { // the services have only just started
+			return errors.New(s.output())
 		}
+		v = verdictOf(s)
 		if v.Differences > 0 || v.Unjudged > 0 {
 			j.t.Fatalf("a false alarm, or %d rows unjudged: %q", v.Unjudged, v.lines())
 		}
