@@ -60,16 +60,25 @@ func checkMariaDBColumn(table schema.Name, name, definition, expression string) 
 }
 
 // readShownForeignKeys reads SHOW CREATE TABLE, because information_schema hides constraints from a user who may only SELECT.
-func readShownForeignKeys(c *mysqlconn.Conn, t *schema.Table) error {
-	rows, err := c.Query("SHOW CREATE TABLE " + t.SQL())
-	if err != nil {
-		return err
+func readShownForeignKeys(c *mysqlconn.Conn, t *schema.Table) (refusal error) {
+	// A parent is not locked, and may rename a column meanwhile. So a refusal counts only if the keys still read the same.
+	for shown := ""; ; {
+		rows, err := c.Query("SHOW CREATE TABLE " + t.SQL())
+		if err != nil {
+			return err
+		}
+		keys, err := ddl.ForeignKeys(rows[0][1], t.DB)
+		if err != nil || fmt.Sprint(keys) == shown {
+			return errors.Join(err, refusal)
+		}
+		t.ForeignKeys, shown, refusal = keys, fmt.Sprint(keys), nil
+		for _, fk := range keys {
+			refusal = errors.Join(refusal, checkIndexed(c, fk.Name, t.Name, fk.Columns), checkIndexed(c, fk.Name, fk.Parent, fk.ParentColumns))
+		}
+		if refusal == nil {
+			return nil
+		}
 	}
-	t.ForeignKeys, err = ddl.ForeignKeys(rows[0][1], t.DB)
-	for _, fk := range t.ForeignKeys {
-		err = errors.Join(err, checkIndexed(c, fk.Name, t.Name, fk.Columns), checkIndexed(c, fk.Name, fk.Parent, fk.ParentColumns))
-	}
-	return err
 }
 
 // checkIndexed refuses a foreign key that has lost the index on one of its sides. It then changes no row, but the target would.
