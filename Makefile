@@ -1,6 +1,6 @@
 PREFIX  ?= /usr/local
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
-LDFLAGS := -X github.com/millrace-cdc/millrace/pkg/service.Version=$(VERSION)
+LDFLAGS := -s -w -X github.com/millrace-cdc/millrace/pkg/service.Version=$(VERSION)
 
 GOLANGCI_LINT ?= golangci-lint
 TEST_TIMEOUT  ?= 45m

@@ -22,7 +22,6 @@ PostgreSQL, and keeps it equal to its source. Start more with the same
 configuration to share the work. SIGTERM drains.
 
 ` + exampleConfig,
-		Args: cobra.NoArgs,
 	}
 	configured := service.Configure(root, &settings)
 	untilCaughtUp := root.Flags().Bool("until-caught-up", false, "exit with 0 once the target has what the source has committed by now, or all that a stopped capture published")

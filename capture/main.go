@@ -24,7 +24,6 @@ Its state is in Kafka, so a restart goes on where it stopped. SIGTERM drains.
 SIGHUP reloads source.tables and the snapshot's throttles.
 
 ` + exampleConfig,
-		Args: cobra.NoArgs,
 	}
 	configured := service.Configure(root, &settings)
 	fromSavepoint := root.Flags().String("from-savepoint", "", "go on from the savepoint with this `NAME`, with no new snapshot")

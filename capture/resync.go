@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -45,7 +46,12 @@ func resync(ctx context.Context, c *Config, wanted []string, all bool, out io.Wr
 	for _, text := range wanted {
 		i := slices.IndexFunc(tables, func(name schema.Name) bool { return name.String() == text })
 		if i < 0 {
-			return config.Errorf("MySQL has no table %s: name it as db.table, in its own letter case", text)
+			var names []string
+			for _, name := range tables {
+				names = append(names, name.String())
+			}
+			return config.Errorf("MySQL has no table %s, and views are not captured: name it as db.table, in its own letter case; the nearest are %s",
+				text, strings.Join(config.Nearest(text, names), ", "))
 		}
 		if !c.matches(tables[i]) {
 			return config.Errorf("%s is not captured: add it to source.tables and send capture SIGHUP, which snapshots it", text)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/millrace-cdc/millrace/pkg/config"
 	"github.com/millrace-cdc/millrace/pkg/service"
 )
 
@@ -18,8 +19,10 @@ func savepointCommand(c *Config, configured configurer) *cobra.Command {
 		Short: "Name the job's position, to resume from it later",
 		Long: `Savepoint names the position that the job has published up to, whether it runs or not.
 "capture --from-savepoint NAME" goes on from there, for as long as MySQL keeps that binlog.`,
-		Args: cobra.ExactArgs(1),
 		RunE: configured(func(command *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return config.Errorf("savepoint takes a new NAME, or list, or delete NAME")
+			}
 			if err := c.savepoints().CheckFree(command.Context(), args[0]); err != nil {
 				return err
 			}

@@ -49,6 +49,9 @@ func unknownKey(prefix, key string, structType reflect.Type) error {
 		return fmt.Errorf("put a space after the colon of %q", prefix+name)
 	}
 	lower := strings.ToLower(key)
+	if owner, section := map[string]string{"source": "capture", "target": "apply"}[lower]; section && prefix == "" {
+		return fmt.Errorf("unknown key %q: this looks like the file for %s, and each service has its own", key, owner)
+	}
 	distance := func(path string) int {
 		leaf := path[strings.LastIndex(path, ".")+1:]
 		if slices.Equal(slices.Sorted(slices.Values([]byte(lower))), slices.Sorted(slices.Values([]byte(path)))) {

@@ -54,7 +54,10 @@ func Connect(ctx context.Context, settings config.Kafka, options ...kgo.Opt) (*k
 	}
 	if err := client.Ping(ctx); err != nil {
 		client.Close()
-		return nil, fmt.Errorf("connect to Kafka at %v: %w", settings.Brokers, Classify(err))
+		if err = Classify(err); service.IsPassing(err) {
+			err = fmt.Errorf("%w; check that it runs, kafka.brokers, and whether it wants kafka.tls or kafka.sasl", err)
+		}
+		return nil, fmt.Errorf("connect to Kafka at %v: %w", settings.Brokers, err)
 	}
 	return client, nil
 }

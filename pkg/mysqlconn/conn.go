@@ -57,7 +57,7 @@ func Dial(ctx context.Context, address Address, capabilities ...uint32) (*Conn, 
 	}
 	raw, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, "tcp", host)
 	if err != nil {
-		return nil, fmt.Errorf("connect to MySQL: %w", err)
+		return nil, fmt.Errorf("connect to MySQL: %w; check that it runs, and the host and port in %s.url", err, address.Section)
 	}
 	c := &Conn{socket: &socket{raw, connectTimeout}, release: context.AfterFunc(ctx, func() { _ = raw.Close() })}
 	password, _ := address.Login.Password()
@@ -84,6 +84,9 @@ func Dial(ctx context.Context, address Address, capabilities ...uint32) (*Conn, 
 		if Code(err) == mysql.ER_ACCESS_DENIED_ERROR {
 			return nil, fmt.Errorf("MySQL at %s refused the user %q: check the user and password in %s.url, and %[3]s.tls if the user requires it",
 				host, address.Login.Username(), address.Section)
+		}
+		if Code(err) == 0 {
+			return nil, fmt.Errorf("connect to MySQL at %s: %w; check that %s.url has MySQL's port", host, classify(err), address.Section)
 		}
 		return nil, fmt.Errorf("connect to MySQL at %s: %w", host, classify(err))
 	}

@@ -105,7 +105,7 @@ func (s *Summary) Print(out io.Writer) {
 
 func (t *Table) progress() string {
 	switch {
-	case t.Phase == Live || t.Phase == "":
+	case t.Estimate == 0:
 		return "-"
 	case t.SecondsLeft == 0:
 		return fmt.Sprintf("%d of about %d rows", t.Rows, t.Estimate)

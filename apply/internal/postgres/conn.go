@@ -62,7 +62,7 @@ func Open(ctx context.Context, url config.URL) (*pgx.Conn, error) {
 		if untrusted := config.Untrusted(err, "sslrootcert and the host in target.url"); untrusted != nil {
 			return nil, fmt.Errorf("connect to PostgreSQL: %w", untrusted)
 		}
-		return nil, fmt.Errorf("connect to PostgreSQL: %w", service.Passing(err))
+		return nil, fmt.Errorf("connect to PostgreSQL; check that it runs, and the host and port in target.url: %w", service.Passing(err))
 	}
 	version := db.PgConn().ParameterStatus("server_version")
 	var major int
