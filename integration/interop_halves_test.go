@@ -5,6 +5,7 @@ package integration
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"testing"
 
@@ -41,7 +42,7 @@ func (p *peer) testApplyReads(t *testing.T) {
 	}
 }
 
-// applyFrom checks that apply follows a connector through every operation, a crash, a new column and a new table.
+// applyFrom checks that apply follows a connector through every operation, a crash, a new column, a new table and its own replacement.
 func (j *job) applyFrom(c *connector, kinds []kind) {
 	j.t.Helper()
 	j.apply.Name, j.apply.More["input"] = c.name, "debezium"
@@ -59,6 +60,22 @@ func (j *job) applyFrom(c *connector, kinds []kind) {
 	j.awaitEqual()
 	j.createItems("later", 3)
 	j.awaitEqual()
+
+	// Then capture replaces the connector, and the same tables go on.
+	c.stop()
+	j.stopAll()
+	j.execTarget("DELETE FROM millrace_tables WHERE consumer_group = '" + c.name + "-millrace'")
+	j.exec("UPDATE kinds SET note = 'between'", "DELETE FROM later WHERE id = 1", "UPDATE notes SET text = 'e'")
+	j.insertKinds(append(slices.Clone(kinds), kind{low: "'a'", high: "'b'"}), 20)
+	j.capture.More["source.take_over"] = takeOverFrom(c.name)
+	j.apply.Name, j.apply.More["input"] = j.name, "capture"
+	j.startCapture()
+	j.startApply()
+	j.awaitEqual()
+}
+
+func takeOverFrom(connector string) string {
+	return fmt.Sprintf("{offsets_topic: %s, connector: %s}", stack.ConnectOffsetsTopic, connector)
 }
 
 func (p *peer) testTakeOver(t *testing.T) {
@@ -80,13 +97,10 @@ func (p *peer) takeOver(j *job, heartbeat string) {
 	c.stop()
 	j.exec("INSERT INTO items VALUES (6, 'between')")
 
-	j.capture.More["source.take_over"] = fmt.Sprintf("{offsets_topic: %s, connector: nobody}", stack.ConnectOffsetsTopic)
-	refused := j.startCapture()
-	refused.mayExit = true
-	j.await("a refusal", func() error { return unless(refused.exited(), "still running") })
-	refused.mustPrint("has no offset of a connector named")
+	j.capture.More["source.take_over"] = takeOverFrom("nobody")
+	j.captureCommand(1).mustPrint("has no offset of a connector named")
 
-	j.capture.More["source.take_over"] = fmt.Sprintf("{offsets_topic: %s, connector: %s}", stack.ConnectOffsetsTopic, c.name)
+	j.capture.More["source.take_over"] = takeOverFrom(c.name)
 	j.startCapture().awaitStreaming()
 	j.exec("INSERT INTO items VALUES (7, 'after')")
 	var got string
