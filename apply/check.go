@@ -12,7 +12,7 @@ import (
 
 // checkAll connects, and returns every finding. If asked is not set, it is for a start, at which the job need not exist yet.
 func checkAll(ctx context.Context, c *Config, asked bool) (list check.List) {
-	layouts, err := catchup.Layouts(ctx, c.Kafka.Kafka, c.Name, false)
+	layouts, err := catchup.Layouts(ctx, c.Kafka.Kafka, c.Name)
 	if !errors.Is(err, kafka.ErrNoTopic) {
 		list.Try("Kafka", fmt.Sprintf("the job %s has %d tables", c.Name, len(layouts)), err)
 	} else if asked && c.Input == FromCapture {

@@ -64,7 +64,10 @@ func (j *job) applyFrom(c *connector, kinds []kind) {
 	// Then capture replaces the connector, and the same tables go on.
 	c.stop()
 	j.stopAll()
-	j.execTarget("DELETE FROM millrace_tables WHERE consumer_group = '" + c.name + "-millrace'")
+	for _, own := range []string{"jobs", "tables", "marks"} {
+		j.execTarget("DELETE FROM millrace_" + own + " WHERE consumer_group = '" + c.name + "-millrace'")
+	}
+	j.apply.More["target.data_save_mode"] = "adopt_data"
 	j.exec("UPDATE kinds SET note = 'between'", "DELETE FROM later WHERE id = 1", "UPDATE notes SET text = 'e'")
 	j.insertKinds(append(slices.Clone(kinds), kind{low: "'a'", high: "'b'"}), 20)
 	j.capture.More["source.take_over"] = takeOverFrom(c.name)

@@ -69,3 +69,18 @@ func TestSaveModesActOnceForAMergedTable(t *testing.T) {
 	j.wantRows("SELECT _source_table, count(*) FROM merged GROUP BY 1 ORDER BY 1", "s1|2", "s2|3")
 	j.wantColumns("merged", "_source_db text, _source_table text, id bigint, name character varying(30)")
 }
+
+func TestSaveModeAdoptsACopy(t *testing.T) {
+	t.Parallel()
+	j := newJob(t, plain)
+	j.createItems("items", 2)
+	j.createOwned("st_items", "(id integer PRIMARY KEY, name text)")
+	j.execTarget("INSERT INTO st_items VALUES (1, 'item 1'), (2, 'item 2'), (3, 'stale')")
+	j.capture.Source.Startup, j.apply.More["target.data_save_mode"] = "latest", "adopt_data"
+	j.startCapture().awaitStreaming()
+	j.awaitCaughtUp()
+	j.wantRows("SELECT count(*) FROM st_items", "3")
+	j.resync(j.name + ".items")
+	j.awaitCaughtUp()
+	must(t, j.checkEqual())
+}

@@ -163,7 +163,7 @@ var (
 
 // After lists the offsets of the first records from a time on, or else the ends.
 func After(at time.Time) Lister {
-	return func(admin *kadm.Client, ctx context.Context, names ...string) (kadm.ListedOffsets, error) { //nolint:revive // the order of a method expression
+	return func(admin *kadm.Client, ctx context.Context, names ...string) (kadm.ListedOffsets, error) {
 		return admin.ListOffsetsAfterMilli(ctx, at.UnixMilli(), names...)
 	}
 }

@@ -20,16 +20,17 @@ import (
 	"github.com/millrace-cdc/millrace/schema"
 )
 
-// Layouts returns the latest layout of each table that the job captures, sorted by name. With ended, those that it once did count too.
-func Layouts(ctx context.Context, settings config.Kafka, job string, ended bool) ([]control.Layout, error) {
+// Layouts returns the latest layout of each table that the job captures, sorted by name.
+func Layouts(ctx context.Context, settings config.Kafka, job string) ([]control.Layout, error) {
 	latest := map[string]control.Layout{}
 	_, err := scanBarriers(ctx, settings, job, 0, func(b *control.Barrier, _ *kgo.Record) {
-		if b.Layout != nil {
+		switch {
+		case b.Layout != nil:
 			b.KeySchema, b.ValueSchema = "", ""
 			latest[b.Topic] = *b.Layout
-		} else if b.Action == control.End && !ended {
+		case b.Action == control.End:
 			delete(latest, b.Epochs[0].Topic)
-		} else if b.Action == control.Restart && !ended {
+		case b.Action == control.Restart:
 			clear(latest)
 		}
 	})

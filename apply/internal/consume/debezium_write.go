@@ -66,7 +66,8 @@ func evolve(ctx context.Context, conn *target.Conn, wanted *control.Barrier) (*t
 		after, err := conn.Run(ctx, &b, 0, []*target.Table{latest})
 		if err != nil {
 			return nil, err
-		} else if after == nil {
+		}
+		if after == nil {
 			service.Sleep(ctx, 50*time.Millisecond)
 		} else if wanted.Action == control.Replace {
 			return after[0], nil

@@ -16,11 +16,15 @@ import (
 type TakenError struct {
 	Source       schema.Name
 	Group, Topic string
+	otherGroup   bool
 }
 
 func (e *TakenError) Error() string {
-	return fmt.Sprintf("two sources map to this one table, %s and the topic %s of the group %s: %s; or capture only one of them, and run `capture resync --all`",
-		e.Source, e.Topic, e.Group, collisionFix)
+	fix := "capture only one of them, and run `capture resync --all`"
+	if e.otherGroup {
+		fix = "if that group is retired, delete its rows from millrace_jobs, millrace_tables and millrace_marks, and set data_save_mode: adopt_data"
+	}
+	return fmt.Sprintf("two sources map to this one table, %s and the topic %s of the group %s: %s; or %s", e.Source, e.Topic, e.Group, collisionFix, fix)
 }
 
 const collisionFix = "choose another target.table, such as public.st_${database_name}_${table_name}, or add a route with merge: true"
@@ -68,8 +72,8 @@ func (k *change) claim(ctx context.Context) (shards int, err error) {
 	if err != nil || len(rows) == 0 {
 		return 0, err
 	}
-	taken := &TakenError{r.Shape.Name, rows[0][0], rows[0][1]}
-	if taken.Group != k.Group {
+	taken := &TakenError{r.Shape.Name, rows[0][0], rows[0][1], rows[0][0] != k.Group}
+	if taken.otherGroup {
 		return 0, taken
 	}
 	formers, err := k.readTables(ctx, nil, " AND topic = $2", taken.Topic)
@@ -113,7 +117,7 @@ func (k *change) adopt(ctx context.Context, first bool) error {
 	if err != nil {
 		return err
 	}
-	if err := route.judge(r, found).Err(); err != nil {
+	if err := judge(route, r, found).Err(); err != nil {
 		return err
 	}
 	if !found.Exists {
@@ -126,6 +130,8 @@ func (k *change) adopt(ctx context.Context, first bool) error {
 		r.Built = r.current()
 	}
 	switch route.DataSaveMode {
+	case AdoptData:
+		found.HasRows = false
 	case DropData:
 		err, found.HasRows = k.steps(ctx, Truncate{Name: r.Target}), false
 	case CustomProcessing:
@@ -142,7 +148,7 @@ func (k *change) adopt(ctx context.Context, first bool) error {
 }
 
 // judge returns the findings on what the database has in the place of a new table's target.
-func (route Route) judge(r *Record, found Inspection) (list check.List) {
+func judge(route Route, r *Record, found Inspection) (list check.List) {
 	subject := "table " + r.Target.String()
 	switch {
 	case !found.Exists:

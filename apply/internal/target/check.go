@@ -62,7 +62,7 @@ func (c *Conn) checkNew(ctx context.Context, list *check.List, r *Record, first 
 	if found, err := c.db.Inspect(ctx, r.Table()); list.Try(subject, "", err) {
 		route := c.route(r.Shape.Name)
 		if shards, _ := c.readTables(ctx, nil, " AND target = $2 LIMIT 1", r.Target.SQL()); len(shards) == 0 { // without them, it is judged as the user's
-			*list = append(*list, route.judge(r, found)...)
+			*list = append(*list, judge(route, r, found)...)
 		}
 	}
 }

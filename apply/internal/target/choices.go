@@ -71,7 +71,9 @@ type DataSaveMode string
 
 // The choices.
 const (
-	AppendData       DataSaveMode = "append_data"
+	AppendData DataSaveMode = "append_data"
+	// AdoptData takes the rows for a copy of the source, so that a TRUNCATE or resync may remove them.
+	AdoptData        DataSaveMode = "adopt_data"
 	DropData         DataSaveMode = "drop_data"
 	CustomProcessing DataSaveMode = "custom_processing"
 	RefuseData       DataSaveMode = "error_when_data_exists"
@@ -79,7 +81,7 @@ const (
 
 // UnmarshalText parses the choice.
 func (c *DataSaveMode) UnmarshalText(text []byte) error {
-	return config.Choose(c, text, AppendData, DropData, CustomProcessing, RefuseData)
+	return config.Choose(c, text, AppendData, AdoptData, DropData, CustomProcessing, RefuseData)
 }
 
 // ExtraColumn is a note on the last change of a row.

@@ -1,0 +1,120 @@
+package state
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/millrace-cdc/millrace/pkg/config"
+	"github.com/millrace-cdc/millrace/pkg/control"
+	"github.com/millrace-cdc/millrace/pkg/kafka"
+)
+
+// Record is one write to the state topic. A nil Value deletes the key.
+type Record struct{ Key, Value []byte }
+
+func record[T Job | Table | Prepared](key string, value *T) Record {
+	text, _ := json.Marshal(value) // these types always marshal
+	return Record{[]byte(key), text}
+}
+
+// Record returns the job's record.
+func (j Job) Record() Record {
+	j.Version = Version
+	return record(jobKey, &j)
+}
+
+// Record returns the table's record. One that is gone and was never published leaves none.
+func (t Table) Record() Record {
+	if t.Version = Version; t.Phase == Gone && t.Epoch == 0 {
+		return Record{Key: []byte(tablePrefix + t.SQL())}
+	}
+	if t.SecretKey {
+		t.Snapshot.After, t.Facts.Highest = nil, math.MaxInt64
+	}
+	return record(tablePrefix+t.SQL(), &t)
+}
+
+// PreparedRecord returns the record of an XA transaction, or for nil its removal.
+func PreparedRecord(xid string, p *Prepared) Record {
+	if p == nil {
+		return Record{Key: []byte(xaPrefix + xid)}
+	}
+	stored := Prepared{Version: Version, Lost: slices.Clone(p.Lost)}
+	for _, rows := range p.Rows {
+		if !rows.Secret {
+			stored.Rows = append(stored.Rows, rows)
+		} else if !slices.Contains(stored.Lost, rows.Table) {
+			stored.Lost = append(stored.Lost, rows.Table)
+		}
+	}
+	return record(xaPrefix+xid, &stored)
+}
+
+// Read returns the state that a job last committed, without disturbing it.
+func Read(ctx context.Context, settings config.Kafka, job string) (*State, error) {
+	client, err := kafka.Connect(ctx, settings)
+	if err != nil {
+		return nil, err
+	}
+	defer client.Close()
+	if err := kafka.Require(ctx, client, Topic(job)); err != nil {
+		return nil, err
+	}
+	ends, err := kafka.List(ctx, client, kafka.StableEnds, Topic(job))
+	if err != nil {
+		return nil, err
+	}
+	return ReadTo(ctx, settings, job, ends[Topic(job)][0]-1) // the last offset is a marker's, which Redpanda may have removed
+}
+
+// readTimeout bounds the reading of the whole topic.
+const readTimeout = 2 * time.Minute
+
+// ReadTo returns the state as of the records below an offset.
+func ReadTo(ctx context.Context, settings config.Kafka, job string, end int64) (*State, error) {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	latest := map[string][]byte{}
+	if err := kafka.Read(ctx, settings, []kafka.Span{{Topic: Topic(job), To: end}}, func(record *kgo.Record) bool {
+		kafka.Keep(latest, record)
+		return true
+	}); err != nil {
+		return nil, err
+	}
+	return Parse(latest)
+}
+
+// Parse reads the latest value of each key.
+func Parse(latest map[string][]byte) (*State, error) {
+	s := &State{Prepared: map[string]*Prepared{}}
+	for key, value := range latest {
+		var err error
+		switch xid, isXA := strings.CutPrefix(key, xaPrefix); {
+		case value == nil:
+		case key == jobKey:
+			s.Job = &Job{}
+			err = control.Unmarshal(value, Version, s.Job)
+		case strings.HasPrefix(key, tablePrefix):
+			t := &Table{}
+			s.Tables, err = append(s.Tables, t), control.Unmarshal(value, Version, t)
+			if err == nil && t.Phase != Unknown && t.Phase != Gone && !t.Shape.Valid() {
+				err = errors.New("its table has no valid shape")
+			}
+		case isXA:
+			s.Prepared[xid] = &Prepared{}
+			err = control.Unmarshal(value, Version, s.Prepared[xid])
+		}
+		if err != nil {
+			return nil, fmt.Errorf("the state record %q cannot be read: %w; unless a later release wrote it, delete the state topic and run `capture resync --all`", key, err)
+		}
+	}
+	return s, nil
+}
