@@ -13,6 +13,9 @@ var verifyCases = []string{
 	"key-nul", "key-set-enum-bit", "key-zero-dates", "value-charsets", "value-json", "value-number-ranges", "value-target-types", "value-zero-dates",
 }
 
+// verifyInRanges has the cases of keys compared in ranges of 200 rows, which takes a throttle.
+var verifyInRanges bool
+
 // TestVerifyCases requires no false alarm over awkward keys and values, nor while their changes are on the way.
 func TestVerifyCases(t *testing.T) {
 	t.Parallel()
@@ -31,7 +34,11 @@ func TestVerifyCases(t *testing.T) {
 			}
 			t.Run(strings.TrimSuffix(filepath.Base(path), ".sql"), func(t *testing.T) {
 				t.Parallel()
-				c.verify(newJob(t, plain))
+				j := newJob(t, plain)
+				if verifyInRanges && strings.Contains(path, "/key-") {
+					j.apply.More["verify.rows_per_second"] = "800"
+				}
+				c.verify(j)
 			})
 		}
 	}

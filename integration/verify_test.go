@@ -138,7 +138,16 @@ func (j *job) damageKeyed() []string {
 
 func TestVerifyFindsAndRepairs(t *testing.T) {
 	t.Parallel()
-	j := newJob(t, plain)
+	findAndRepair(newJob(t, plain))
+}
+
+func TestVerifyMySQLTarget(t *testing.T) {
+	t.Parallel()
+	findAndRepair(newMirroredJob(t, plain))
+}
+
+func findAndRepair(j *job) {
+	t := j.t
 	j.createKeyed(300)
 	capture, _ := j.startVerified()
 	j.apply.More["verify.rows_per_second"] = "400" // makes ranges of 100 rows
@@ -204,12 +213,12 @@ func TestVerifyWithServicesStopped(t *testing.T) {
 	capture.stop()
 	j.exec("DELETE FROM items WHERE id = 2")
 	v := j.verify(1, "--repair")
-	if v.mustList(t, "items extra (id)=(2)"); !strings.Contains(strings.Join(v.Notes, ""), "Capture is not running") {
+	if v.mustList(t, "items extra (id)=(2)"); !strings.Contains(strings.Join(v.Notes, ""), "Capture was not running") {
 		t.Fatalf("the notes are %q", v.Notes)
 	}
 
 	j.exec("CREATE TABLE slow (id INT PRIMARY KEY)", "INSERT INTO slow SELECT n FROM "+numbers(1000))
-	j.capture.Source.Tables, j.capture.More["snapshot.rows_per_second"] = []string{j.name + `\..*`}, "1"
+	j.capture.More["snapshot.rows_per_second"] = "1" // the binlog brings the new table, and a resync never ends
 	j.startCapture().awaitStreaming()
 	j.awaitVerified()
 	j.captureCommand(0, "resync", j.name+".slow")

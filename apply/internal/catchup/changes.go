@@ -19,20 +19,20 @@ func (p *Point) Keep(wanted func(schema.Name) bool) {
 
 // Window is what capture publishes about one table from some time on.
 type Window struct {
-	link  *Link
-	topic string
-	from  kafka.Offsets
+	link       *Link
+	job, topic string
+	from       kafka.Offsets
 }
 
 // Watch opens a window on a table's topic. Unlike the link's other methods, it and the window's are for any goroutine.
-func (l *Link) Watch(ctx context.Context, topic string) (*Window, error) {
-	from, err := kafka.List(ctx, l.Client, kafka.StableEnds, topic, control.Topic(l.Conn.Job))
-	return &Window{l, topic, from}, err
+func (l *Link) Watch(ctx context.Context, job, topic string) (*Window, error) {
+	from, err := kafka.List(ctx, l.Client, kafka.StableEnds, topic, control.Topic(job))
+	return &Window{l, job, topic, from}, err
 }
 
 // Read visits the table's barriers and the values of its records until now, in no common order. A Restart is every table's.
 func (w *Window) Read(ctx context.Context, barrier func(*control.Barrier), change func(value []byte)) error {
-	now, err := w.link.Watch(ctx, w.topic)
+	now, err := w.link.Watch(ctx, w.job, w.topic)
 	if err != nil {
 		return err
 	}

@@ -69,7 +69,7 @@ func (t *table) judge(ctx context.Context, keys []string) (again []string, err e
 	for i, key := range keys {
 		open[i] = &suspect{key: key}
 	}
-	window, err := t.pipeline.link.Watch(ctx, t.stored.Topic)
+	window, err := t.pipeline.link.Watch(ctx, t.Target.Job, t.stored.Topic)
 	if err != nil {
 		return nil, err
 	}
@@ -84,6 +84,9 @@ func (t *table) judge(ctx context.Context, keys []string) (again []string, err e
 	}
 	if open = slices.DeleteFunc(open, func(s *suspect) bool { return t.agree(s.before, s.target) }); len(open) == 0 {
 		return nil, nil
+	}
+	if err := t.with(ctx, func(w *worker) error { return w.source.AwaitVisible(ctx) }); err != nil {
+		return nil, err
 	}
 	if err := t.see(ctx, t.source, open, func(s *suspect) *sight { return &s.after }); err != nil {
 		return nil, err

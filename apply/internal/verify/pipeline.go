@@ -23,8 +23,12 @@ type pipeline struct {
 
 	mu   sync.Mutex // guards the rest
 	link *catchup.Link
-	// stopped is set if capture was not running when last asked, and unsettled are the tables that it had to snapshot.
-	stopped   bool
+	// redial replaces the link's connection to the target.
+	redial func() error
+	// begun is set after the first wait. stopped is set if capture was not running then, and has not been seen since.
+	begun, stopped bool
+	// missed is set if capture was not running at first. unsettled are the tables that it last had to snapshot.
+	missed    bool
 	unsettled []schema.Name
 	// tables are as of the last catchUp.
 	tables map[schema.Name]*target.Table
@@ -35,10 +39,22 @@ type pipelineError struct{ error }
 
 func (p pipelineError) Unwrap() error { return p.error }
 
-// lagLimit bounds a wait for the pipeline.
-const lagLimit = 10 * time.Minute
+const (
+	// lagLimit bounds a wait for the pipeline.
+	lagLimit = 10 * time.Minute
+	// restartLimit is how long a service or a server may be away, once the run has begun.
+	restartLimit = 30 * time.Second
+)
 
 func (p *pipeline) open(ctx context.Context, settings config.Kafka, t *target.Target) (err error) {
+	p.redial = func() error {
+		conn, err := t.Connect(ctx)
+		if err == nil {
+			p.link.Conn.Close()
+			p.link.Conn = conn
+		}
+		return err
+	}
 	p.link, err = catchup.Open(ctx, settings, t)
 	return err
 }
@@ -50,9 +66,17 @@ func (p *pipeline) wait(ctx context.Context, do func(context.Context) error) err
 	defer p.waiting.Store(false)
 	ctx, cancel := context.WithTimeout(ctx, lagLimit)
 	defer cancel()
-	switch err := do(ctx); {
+	err := do(ctx)
+	for failed := time.Now(); p.begun && time.Since(failed) < restartLimit && mayPass(err) && service.Sleep(ctx, time.Second); {
+		if err = p.redial(); err == nil {
+			err = do(ctx)
+		}
+	}
+	switch p.begun = true; {
 	case err == nil:
 		return nil
+	case errors.Is(err, catchup.ErrNoCapture):
+		return pipelineError{errors.New("capture stopped during the comparison: verify again")}
 	case errors.Is(err, catchup.ErrNoApply):
 		return pipelineError{fmt.Errorf("%w, and the target lacks changes that wait in Kafka: start apply, and verify again", err)}
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
@@ -62,7 +86,11 @@ func (p *pipeline) wait(ctx context.Context, do func(context.Context) error) err
 	}
 }
 
-// sync waits until capture has published what the source has committed by now, or has stopped.
+func mayPass(err error) bool {
+	return service.IsPassing(err) || errors.Is(err, catchup.ErrNoCapture) || errors.Is(err, catchup.ErrNoApply)
+}
+
+// sync waits until capture has published what the source has committed by now, unless the run is one without capture.
 func (p *pipeline) sync(ctx context.Context) error { return p.wait(ctx, p.askCapture) }
 
 func (p *pipeline) askCapture(ctx context.Context) error {
@@ -73,8 +101,11 @@ func (p *pipeline) askCapture(ctx context.Context) error {
 		}
 	}
 	unsettled, err := p.link.Sync(ctx)
-	if p.unsettled, p.stopped = unsettled, errors.Is(err, catchup.ErrNoCapture); p.stopped {
+	if errors.Is(err, catchup.ErrNoCapture) && (!p.begun || p.stopped) {
+		p.stopped, p.missed = true, true
 		return nil
+	} else if err == nil {
+		p.stopped, p.unsettled = false, unsettled
 	}
 	return err
 }
@@ -94,16 +125,16 @@ func (p *pipeline) catchUp(ctx context.Context, wanted func(schema.Name) bool) e
 			return err
 		}
 		tables, err := p.link.Conn.ReadTables(ctx)
+		if err != nil && !errors.Is(err, target.ErrMissing) {
+			return err
+		}
 		p.tables = map[schema.Name]*target.Table{}
 		for _, t := range tables {
 			if !p.tables[t.Shape.Name].Active() { // a table can have had another topic
 				p.tables[t.Shape.Name] = t
 			}
 		}
-		if errors.Is(err, target.ErrMissing) {
-			return nil
-		}
-		return err
+		return nil
 	})
 }
 

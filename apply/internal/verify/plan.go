@@ -12,7 +12,6 @@ import (
 	"github.com/millrace-cdc/millrace/apply/internal/target"
 	"github.com/millrace-cdc/millrace/apply/internal/verify/form"
 	"github.com/millrace-cdc/millrace/apply/internal/verify/side"
-	"github.com/millrace-cdc/millrace/pkg/control"
 	"github.com/millrace-cdc/millrace/pkg/rules"
 	"github.com/millrace-cdc/millrace/schema"
 )
@@ -23,9 +22,9 @@ var errChanged = errors.New("DDL changed it during each attempt")
 type table struct {
 	*Run
 	result *Result
-	// described is the source as its catalog has it, and stored what apply knows.
-	described *schema.Table
-	stored    *target.Table
+	// described and actual are the source and the target as their catalogs have them. stored is what apply knows.
+	described, actual *schema.Table
+	stored            *target.Table
 	// comparable is set if the rows can be compared. If not, result says why.
 	comparable bool
 	// walkable is set if both sides can be read in ranges of the key, and by keys.
@@ -61,12 +60,11 @@ func (t *table) plan(ctx context.Context) error {
 		result.Skipped = "its snapshot is not finished"
 		return nil
 	}
-	var actual *schema.Table
 	t.stored = stored
 	err := t.with(ctx, func(w *worker) (err error) {
 		if t.described, t.walkable, err = t.describe(ctx, w); err == nil && stored.Active() {
 			result.Target = stored.Target.String()
-			actual, err = w.target.Describe(ctx, schema.Name{DB: stored.Target.Schema, Table: stored.Target.Table})
+			t.actual, err = w.target.Describe(ctx, schema.Name{DB: stored.Target.Schema, Table: stored.Target.Table})
 		}
 		return err
 	})
@@ -77,10 +75,10 @@ func (t *table) plan(ctx context.Context) error {
 		result.Skipped = "the source has no such table, or its user cannot see it"
 	case !t.Capture.Source.Tables.Match(name.String()):
 		result.Skipped = "the job captures it, but source.tables does not match it"
-	case actual == nil || actual.Columns == nil:
+	case t.actual == nil || t.actual.Columns == nil:
 		result.Differences = []Difference{{Kind: MissingTable}}
 	default:
-		return t.fit(actual)
+		return t.fit()
 	}
 	return nil
 }
@@ -91,23 +89,23 @@ func (t *table) repeats(former *table) bool {
 }
 
 // fit matches the columns that the source and the rules give with those that are published, and with the target's.
-func (t *table) fit(actual *schema.Table) (err error) {
+func (t *table) fit() (err error) {
 	expected, published, relation := t.described, t.stored.Shape, t.stored.Table()
 	if t.rules, err = t.Capture.rules().Compile(t.described); err != nil {
 		return err
 	} else if t.rules != nil {
 		expected = t.rules.Shape
 	}
-	if t.result.Differences = misfits(expected, published, relation, actual); t.result.Differences != nil {
+	if t.result.Differences = t.misfits(expected, published, relation); t.result.Differences != nil {
 		return nil
 	}
 	postgres := !t.Target.IsMySQL()
 	t.form, t.published = &form.Form{Postgres: postgres}, &form.Form{Postgres: postgres}
 	t.source = &reader{t, side.View{Name: t.described.Name, Columns: t.described.Columns}, form.Source, t.described}
-	t.target = &reader{t, side.View{Postgres: postgres, Name: actual.Name}, form.Target, &t.form.Shape}
+	t.target = &reader{t, side.View{Postgres: postgres, Name: t.actual.Name}, form.Target, &t.form.Shape}
 	for i, c := range expected.Columns {
 		written := relation.At(published.Find(c.Name))
-		held, conversion, known := find(actual, written.Name), form.Conversion{To: c}, true
+		held, conversion, known := t.find(written.Name), form.Conversion{To: c}, true
 		if written.Type != "" {
 			conversion, known = t.form.Convert(c, *held)
 		}
@@ -127,23 +125,28 @@ func (t *table) fit(actual *schema.Table) (err error) {
 		return nil
 	}
 	t.fitKey(expected)
-	t.narrow(relation, actual)
+	t.narrow(relation)
 	t.comparable = true
 	return nil
 }
 
-func find(t *schema.Table, name string) *schema.Column {
-	if i := slices.IndexFunc(t.Columns, func(c schema.Column) bool { return c.Name == name }); i >= 0 {
-		return &t.Columns[i]
+// find returns a column of the target, or nil. MySQL ignores the letter case of its name, and PostgreSQL does not.
+func (t *table) find(name string) *schema.Column {
+	i := slices.IndexFunc(t.actual.Columns, func(c schema.Column) bool { return c.Name == name })
+	if t.Target.IsMySQL() {
+		i = t.actual.Find(name)
 	}
-	return nil
+	if i < 0 {
+		return nil
+	}
+	return &t.actual.Columns[i]
 }
 
-func misfits(expected, published *schema.Table, relation *target.Relation, actual *schema.Table) (all []Difference) {
+func (t *table) misfits(expected, published *schema.Table, relation *target.Relation) (all []Difference) {
 	columns := map[Kind][]string{}
 	for i, c := range expected.Columns {
 		at := published.Find(c.Name)
-		if at < 0 || find(actual, relation.At(at).Name) == nil {
+		if at < 0 || t.find(relation.At(at).Name) == nil {
 			columns[MissingColumn] = append(columns[MissingColumn], c.Name)
 		} else if p := &published.Columns[at]; p.Kind() != c.Kind() || p.Scale < c.Scale || p.Kind() == schema.KindDecimal && p.Scale != c.Scale ||
 			slices.Index(expected.KeyColumns(), i) != slices.Index(published.KeyColumns(), at) {
@@ -153,7 +156,7 @@ func misfits(expected, published *schema.Table, relation *target.Relation, actua
 	for _, c := range relation.Columns {
 		if c.Role == target.Data && expected.Find(c.Source.Name) < 0 {
 			columns[OtherShape] = append(columns[OtherShape], c.Source.Name)
-		} else if c.Role != target.Data && find(actual, c.Name) == nil {
+		} else if c.Role != target.Data && t.find(c.Name) == nil {
 			columns[MissingColumn] = append(columns[MissingColumn], c.Name)
 		}
 	}
@@ -177,17 +180,17 @@ func (t *table) fitKey(expected *schema.Table) {
 		}
 		to := &t.target.Columns[t.form.Shape.Key[part].Column]
 		t.source.Key, t.target.Key = append(t.source.Key, from), append(t.target.Key, to)
-		t.walkable = t.walkable && from != nil && side.Ordered(from) && side.Ordered(to) && from.Labels == nil &&
+		t.walkable = t.walkable && from != nil && side.Ordered(from) && side.Ordered(to) && (t.form.Postgres || to.Type != schema.Text && to.Type != schema.Blob) && // of those, MySQL indexes a prefix
 			form.Family(from) == form.Family(to) && (form.Exact(from.Charset) || from.Charset == "ascii" || from.Charset == "binary")
 	}
 }
 
 // narrow leaves out the rows of other shards and those that are marked as deleted, and tells apart those that apply wrote.
-func (t *table) narrow(relation *target.Relation, actual *schema.Table) {
+func (t *table) narrow(relation *target.Relation) {
 	view := &t.target.View
 	if shard := relation.Shard; shard != nil {
 		for i, name := range []string{shard.DB, shard.Table} {
-			c := find(actual, relation.Role(target.SourceDB+target.Role(i)).Name)
+			c := t.find(relation.Role(target.SourceDB + target.Role(i)).Name)
 			view.Filters = append(view.Filters, view.Column(c.Name)+" = "+view.Text(c, name))
 		}
 	}
@@ -206,43 +209,4 @@ func (t *table) narrow(relation *target.Relation, actual *schema.Table) {
 		t.owned.Filters = append(slices.Clip(view.Filters), "EXISTS (SELECT 1 FROM "+view.Table(schema.Name{DB: ledger.Name.Schema, Table: ledger.Name.Table})+
 			" l WHERE "+strings.Join(same, " AND ")+")")
 	}
-}
-
-// maxListed bounds the differences that a run keeps.
-const maxListed = 100_000
-
-// finish completes the result, with the request that repairs it.
-func (t *table) finish() *Result {
-	result := t.result
-	result.Rows, result.Count = t.rows.Load(), int64(len(result.Differences))
-	switch {
-	case result.Count == 0:
-	case t.comparable:
-		result.repair = t.repairOfRows()
-	case len(result.Differences) == 1 && result.Differences[0].Kind == OtherShape,
-		result.Differences[0].Kind == MissingColumn && t.stored.Shape.Find(result.Differences[0].Columns[0]) < 0:
-		result.repair = &control.Request{Resync: []schema.Name{result.name}}
-	}
-	room := maxListed - (t.listed.Add(result.Count) - result.Count)
-	result.Differences = slices.Clone(result.Differences[:max(min(room, result.Count), 0)])
-	return result
-}
-
-// repairOfRows asks for the rows that differ, or for all where the key of one is not the published key.
-func (t *table) repairOfRows() *control.Request {
-	resync := &control.Request{Resync: []schema.Name{t.result.name}}
-	var keys []schema.Row
-	for key := range t.differing {
-		values := t.form.Key(key)
-		for part, v := range values {
-			if !t.form.Plain(part, v) {
-				return resync
-			}
-		}
-		keys = append(keys, values)
-	}
-	if t.result.Cut {
-		return resync
-	}
-	return new(control.RepairOf(t.stored.Shape, keys))
 }

@@ -198,8 +198,8 @@ func (r *Run) repair(ctx context.Context, report *Report, estimates map[schema.N
 // explain adds what may be the cause of the differences, or their cure.
 func (r *Run) explain(ctx context.Context, report *Report) {
 	note := func(format string, args ...any) { report.Notes = append(report.Notes, fmt.Sprintf(format, args...)) }
-	if r.pipeline.stopped {
-		note("Capture is not running, so the differences may be changes that it has yet to publish.")
+	if r.pipeline.missed {
+		note("Capture was not running, so the differences may be changes that it had yet to publish.")
 	}
 	if letters, _ := r.Letters.List(ctx); len(letters) > 0 { // where they are off, the ACLs need not allow the topic
 		note("The target has refused %s: see `apply dlq list`.", count(int64(len(letters)), "row"))

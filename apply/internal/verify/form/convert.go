@@ -58,6 +58,8 @@ func (f *Form) Convert(from, to schema.Column) (Conversion, bool) {
 		return changed, true
 	case target == schema.KindText: // it holds what the usual type prints
 		same.padded = to.Type == schema.Char
+		return same, source == schema.KindText || !same.padded || !f.Postgres
+	case target == schema.KindBytes && !f.Postgres:
 		return same, true
 	case target == schema.KindJSON && source == schema.KindText:
 		return changed, true

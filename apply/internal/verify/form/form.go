@@ -103,7 +103,7 @@ func (f *Form) Digest(d *Digest, row schema.Row, origin Origin) {
 			v = c.convert(v)
 		}
 		switch {
-		case v.Null:
+		case v.Null, c.kind == schema.KindGeometry && len(v.Bytes) == 0 && !f.Postgres: // MySQL takes no empty one
 			out = append(out, isNull)
 		case v.Int == unreadable.Int && len(v.Bytes) > 0:
 			out = append(out, isUnreadable)
