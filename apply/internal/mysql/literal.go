@@ -3,9 +3,7 @@ package mysql
 import (
 	"bytes"
 	"encoding/binary"
-	"encoding/hex"
 	"math"
-	"regexp"
 	"strconv"
 	"time"
 
@@ -37,9 +35,6 @@ func (c *column) appendLiteral(dst []byte, v *schema.Value) []byte {
 	}
 	switch c.kind {
 	case schema.KindText:
-		if c.restored && bytes.Contains(v.Bytes, keyMark) {
-			return appendString(dst, standIn.ReplaceAllFunc(v.Bytes, restore))
-		}
 		return appendString(dst, v.Bytes)
 	case schema.KindJSON:
 		if c.converted {
@@ -92,17 +87,6 @@ func (c *column) appendNumber(dst []byte, v *schema.Value, asText bool) []byte {
 		return appendString(dst, strconv.AppendFloat(nil, f, 'g', -1, size))
 	}
 	return strconv.AppendFloat(dst, f, 'e', -1, 64) // only with an exponent is it a DOUBLE
-}
-
-// A key's text has these stand-ins for the bytes that UTF-8 cannot hold, and MySQL can.
-var (
-	keyMark = []byte("\uFDD1")
-	standIn = regexp.MustCompile("[\uFFFD\uFDD1]\uFDD1(ed[ab][0-9a-f]{3}|efb791)\uFDD1")
-)
-
-func restore(found []byte) []byte {
-	raw, _ := hex.AppendDecode(nil, found[2*len(keyMark):len(found)-len(keyMark)]) // it matched
-	return raw
 }
 
 var firstStandIn, _ = schema.Days(0, 0, 0)

@@ -60,8 +60,6 @@ type column struct {
 	key, required      bool
 	// converted is set if typ is not the usual one.
 	converted bool
-	// restored is set if the stand-ins in a key's text become the source's bytes again.
-	restored bool
 }
 
 const (
@@ -81,7 +79,6 @@ func columnOf(of target.Column) column {
 	if c.charset == "utf8" {
 		c.charset = "utf8mb3"
 	}
-	c.restored = c.key && strings.HasPrefix(c.charset, "utf8") && s.Labels == nil
 	usual := c.usualType()
 	c.typ = parseType(cmp.Or(synonyms.Replace(of.Type), usual))
 	c.converted = c.typ.text != usual
@@ -118,7 +115,7 @@ func (c *column) usualType() string {
 		return c.labelledType()
 	case c.key && s.Type == schema.Text:
 		return "longtext"
-	case c.key && c.kind == schema.KindText && (c.restored || c.charset == "latin1" || c.charset == "binary"):
+	case c.key && c.kind == schema.KindText && (strings.HasPrefix(c.charset, "utf8") || c.charset == "latin1" || c.charset == "binary"):
 		return keyText(s.Length)
 	case c.key && c.kind == schema.KindText:
 		return keyText(s.Length + standInRoom)

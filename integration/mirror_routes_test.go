@@ -1,0 +1,170 @@
+package integration
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+)
+
+func TestMySQLTargetMergesShards(t *testing.T) {
+	t.Parallel()
+	j := newMirroredJob(t, plain)
+	j.exec("CREATE TABLE s1 (k VARCHAR(9) PRIMARY KEY, n TINYINT)", "CREATE TABLE s2 (k VARCHAR(9) PRIMARY KEY, n INT)",
+		"INSERT INTO s1 VALUES ('a', 1), ('b', 2)", "INSERT INTO s2 VALUES ('a', 1000)")
+	j.apply.More["routes"] = "[{match: '.*', table: merged, merge: true}]"
+	j.startCapture().awaitStreaming()
+	j.awaitCaughtUp()
+	rows := func(columns string, want ...string) {
+		t.Helper()
+		j.wantRows("SELECT _source_table, LEFT(k, 1), "+columns+" FROM merged ORDER BY 1, 2", want...)
+	}
+	j.change("ALTER TABLE s1 ADD note VARCHAR(5) DEFAULT 'x'", "UPDATE s2 SET n = n + 1", "ALTER TABLE s2 ADD note TEXT", "ALTER TABLE s1 RENAME COLUMN n TO m")
+	rows("n, m, note", "s1|a||1|x", "s1|b||2|x", "s2|a|1001||")
+
+	// With the shard's names, this key is too long for a primary key.
+	j.change("ALTER TABLE s2 RENAME COLUMN n TO m", "ALTER TABLE s2 MODIFY k VARCHAR(768)", "INSERT INTO s2 (k, m) VALUES (REPEAT('z', 768), 5)",
+		"UPDATE s1 SET m = 3 WHERE k = 'a'", "DELETE FROM s1 WHERE k = 'b'")
+	rows("m", "s1|a|3", "s2|a|1001", "s2|z|5")
+	j.wantRows("SELECT column_name FROM information_schema.columns WHERE table_schema = DATABASE() AND table_name = 'merged' AND column_name IN ('m', 'n')", "m")
+	j.change("ALTER TABLE s1 MODIFY m VARCHAR(3)", "UPDATE s1 SET m = 'x'", "UPDATE s2 SET m = 6 WHERE m = 5")
+	rows("m", "s1|a|x", "s2|a|1001", "s2|z|6")
+	j.change("TRUNCATE s2")
+	rows("m", "s1|a|x")
+}
+
+func TestMySQLTargetSoftDeletesNotesAndOverrides(t *testing.T) {
+	t.Parallel()
+	j := newMirroredJob(t, gtid)
+	j.createItems("items", 4)
+	j.createChild("child", "items", cascades, 2, 4)
+	j.exec("CREATE TABLE bag (n DECIMAL(6,3), id INT, at DATETIME(3))", "INSERT INTO bag SELECT 1.256, 7, '2020-01-01 00:00:00.7' FROM "+numbers(3))
+	j.apply.More["routes"] = `[{match: '.*bag', types: {n: 'numeric(5,2)', id: varchar(9), at: timestamp}},
+		{match: '.*', soft_delete: true, extra_columns: [op, commit_time]}]`
+	j.startCapture().awaitStreaming()
+	j.awaitCaughtUp()
+	const items = "SELECT id, name, _deleted, _op FROM st_items ORDER BY 1"
+	j.change("UPDATE items SET name = 'x' WHERE id = 1", "DELETE FROM items WHERE id = 2", "UPDATE items SET id = 5 WHERE id = 4", "DELETE FROM bag LIMIT 2")
+	j.wantRows(items, "1|x|0|u", "2|item 2|1|d", "3|item 3|0|r", "4|item 4|1|d", "5|item 4|0|c")
+	j.wantRows("SELECT id, _deleted, _op, _commit_time > NOW() - INTERVAL 10 MINUTE FROM st_child ORDER BY 1", "1|1|d|1", "2|0|r|1")
+	j.wantRows("SELECT * FROM st_bag", "1.26|7|2020-01-01 00:00:01")
+
+	j.change("DROP TABLE child", "INSERT INTO items VALUES (2, 'back')")
+	j.execUnlogged("DELETE FROM items WHERE id = 3", "UPDATE items SET name = 'X' WHERE id = 1")
+	j.resync(j.name + ".items")
+	j.awaitCaughtUp()
+	j.wantRows(items, "1|X|0|r", "2|back|0|c", "3|item 3|1|d", "4|item 4|1|d", "5|item 4|0|c")
+
+	j.apply.More["target.on_ddl"] = "keep_data"
+	j.change("ALTER TABLE items DROP name", "INSERT INTO items VALUES (6)", "ALTER TABLE items ADD name INT DEFAULT 9")
+	j.wantRows("SELECT id, name FROM st_items WHERE id > 4", "5|9", "6|9")
+	j.wantRows("SELECT COUNT(*) FROM information_schema.columns WHERE table_schema = DATABASE() AND table_name = 'st_items' AND column_name LIKE 'name%'", "2")
+}
+
+func TestMySQLTargetSaveModes(t *testing.T) {
+	t.Parallel()
+	j := newMirroredJob(t, plain)
+	want := map[string]string{"appended": "1,2,100,101", "recreated": "1,2", "emptied": "1,2", "custom": "1,2,100"}
+	for table := range want {
+		j.createItems(table, 2)
+		j.execTarget("CREATE TABLE st_"+table+" (id bigint PRIMARY KEY, name text, theirs int)", "INSERT INTO st_"+table+" (id) VALUES (100), (101)")
+	}
+	j.apply.More["routes"] = `[{match: '.*recreated', schema_save_mode: recreate_schema}, {match: '.*emptied', data_save_mode: drop_data},
+		{match: '.*custom', data_save_mode: custom_processing, custom_sql: 'ALTER TABLE st_custom ADD more int; DELETE FROM ${target_table} WHERE id = 101; '},
+		{match: '.*required', schema_save_mode: error_when_schema_not_exist, data_save_mode: error_when_data_exists}]`
+	j.startCapture().awaitStreaming()
+	j.awaitCaughtUp()
+	j.resync("--all")
+	j.awaitCaughtUp()
+	for table, ids := range want {
+		j.wantRows("SELECT GROUP_CONCAT(id ORDER BY id) FROM st_"+table, ids)
+	}
+	j.createItems("required", 1)
+	j.applyCommand(1).mustPrint("no such table")
+	j.execTarget("CREATE TABLE st_required LIKE st_emptied", "INSERT INTO st_required (id) VALUES (5)")
+	j.applyCommand(1).mustPrint("error_when_data_exists")
+}
+
+func TestMySQLTargetThatTheUserMade(t *testing.T) {
+	t.Parallel()
+	j := newMirroredJob(t, gtid)
+	j.exec("CREATE TABLE t (k VARCHAR(9) PRIMARY KEY, n INT, at DATETIME(3), f FLOAT, code VARCHAR(9), e ENUM('a', 'b'))",
+		"INSERT INTO t VALUES ('a', 1, '2020-01-01 00:00:00.125', 0.1, 'x', 'a')")
+	j.execTarget("CREATE TABLE st_t (k varchar(9), n float, at datetime, f text, code varchar(3), theirs int NOT NULL) ENGINE = MyISAM")
+	j.startCapture().awaitStreaming()
+	j.applyCommand(1).mustPrint("the engine MyISAM", "further column theirs", "the collation", "the type float for n", "the type datetime for at", "no column e", "no unique index")
+
+	j.execTarget("DROP TABLE st_t", `CREATE TABLE st_t (own int AUTO_INCREMENT PRIMARY KEY, K varchar(20) COLLATE utf8mb4_0900_bin UNIQUE,
+		n decimal(12,2) UNIQUE, at timestamp(6), f text, code varchar(3), e enum('a'))`)
+	j.change("UPDATE t SET n = 2")
+	const row = "a|2.00|2020-01-01 00:00:00.125000|0.1|x|a"
+	j.exec("SET sql_mode = ''")
+	for _, c := range []struct{ values, cause string }{
+		{"2, 'x', 'a'", "unique index"}, {"3, 'x    ', 'a'", "truncated for column 'code'"}, {"3, 'long', 0", "column 'code'"}, {"3, 'x', 'b'", "column 'e'"},
+	} {
+		j.exec("REPLACE INTO t (k, n, code, e) VALUES ('b', " + c.values + ")")
+		j.awaitStatus(j.captureStatus, "current", current)
+		j.applyCommand(1).mustPrint("refuses the row", "(k)=", c.cause)
+		j.wantRows("SELECT k, n, at, f, code, e FROM st_t", row)
+	}
+}
+
+// With its cuts lost, apply takes the whole backlog as one transaction, with barriers in the middle.
+func TestMySQLTargetKeepsTransactionsWholeThroughDDL(t *testing.T) {
+	t.Parallel()
+	j := newMirroredJob(t, plain)
+	j.apply.More["target.consistency"] = "transaction"
+	j.createBank()
+	j.createFence()
+	for _, table := range []string{"altered", "emptied", "parent"} {
+		j.createItems(table, 3)
+	}
+	j.createChild("child", "parent", cascades, 3, 3)
+	_, apply := j.startSynced()
+	apply.stop()
+	for _, statement := range []string{
+		"CREATE TABLE created (id INT PRIMARY KEY)", "ALTER TABLE altered ADD n INT DEFAULT 1", "UPDATE emptied SET name = ''", "TRUNCATE emptied",
+		"DELETE FROM parent WHERE id = 1", "UPDATE transit SET amount = amount + 1 LIMIT 1",
+	} {
+		j.commit(5, transfer)
+		j.exec(statement)
+	}
+	j.resync(j.name + ".savings")
+	j.commit(5, transfer)
+	j.awaitStatus(j.captureStatus, "current", current)
+	j.deleteRecords(j.name + "-millrace-cuts")
+
+	// Whatever a statement has committed shows before the next one is sent.
+	reader, err := j.mirror.Connect(j.mirror.db)
+	must(t, err)
+	t.Cleanup(func() { _ = reader.Close() })
+	p := j.proxyMirror()
+	var counts []string
+	p.trap.Store(&trap{request: func([]byte) bool {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		rows, err := textRows(reader, "SELECT (SELECT SUM(balance) FROM st_checking), (SELECT SUM(balance) FROM st_savings), (SELECT COUNT(*) FROM st_emptied)")
+		counts = append(counts, fmt.Sprint(rows, err))
+		return false
+	}})
+	j.startApply()
+	j.settle()
+	p.trap.Store(nil)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if states := slices.Compact(counts); len(states) != 2 {
+		t.Errorf("the target went through %v, want only the first and the last", states)
+	}
+}
+
+func TestMySQLTargetWaitsForAReadersLock(t *testing.T) {
+	t.Parallel()
+	j := newMirroredJob(t, plain)
+	j.createFence()
+	j.createItems("items", 3)
+	_, apply := j.startSynced()
+	j.execTarget("BEGIN", "SELECT * FROM st_items")
+	j.exec("ALTER TABLE items ADD n INT DEFAULT 1")
+	apply.awaitOutput("waits for a lock")
+	j.execTarget("COMMIT")
+	j.settle()
+}
