@@ -84,7 +84,7 @@ func TestMySQLTargetBarriersSurviveAKillAtAnyStatement(t *testing.T) {
 func (f killedForm) run(j *job, fatal *regexp.Regexp) {
 	j.capture.Source.Tables, j.apply.More["routes"] = []string{j.name + `\.(?i:t|u)`}, "[{match: '.*'"+f.route+"}]"
 	j.createItems("parents", 3)
-	j.exec("CREATE TABLE t (id INT NOT NULL "+f.key+", a INT, b INT, c VARCHAR(9), parent INT, FOREIGN KEY (parent) REFERENCES parents (id) "+cascades+")",
+	j.exec("CREATE TABLE t (id INT NOT NULL "+f.key+", a INT, b INT, c VARCHAR(9), parent INT, CONSTRAINT up FOREIGN KEY (parent) REFERENCES parents (id) "+cascades+")",
 		"INSERT INTO t SELECT n, 10 * n, 100 * n, 7, 1 + n % 3 FROM "+numbers(9))
 	merged := strings.Contains(f.route, "merge")
 	if merged {

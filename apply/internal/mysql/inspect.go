@@ -118,7 +118,7 @@ func (c *Conn) Inspect(ctx context.Context, of *target.Relation) (found target.I
 		return found, err
 	}
 	r, table := relationOf(of), of.Name.SQL()
-	engine, _, err := c.options(ctx, r.name)
+	engine, comment, err := c.options(ctx, r.name)
 	if errors.Is(err, target.ErrMissing) {
 		return found, nil
 	} else if err != nil {
@@ -164,6 +164,8 @@ func (c *Conn) Inspect(ctx context.Context, of *target.Relation) (found target.I
 		misfit("no unique index on the source's key", "one on just those columns, whole", "ADD "+strings.Join(r.keyDefinitions(), ", ADD "))
 	}
 	c.use(table)
-	found.HasRows, err = c.hasRows(ctx, r.name)
+	if found.HasRows, err = c.hasRows(ctx, r.name); !found.HasRows && of.Shard != nil && comment == mergedStamp {
+		found = target.Inspection{Exists: true, Leftover: true}
+	}
 	return found, err
 }

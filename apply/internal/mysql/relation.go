@@ -190,7 +190,14 @@ func noted(columns []column, deleted bool, micros int64) (assignments []string) 
 
 func (r *relation) create(d dialect) string {
 	parts := append([]string{join(r.columns, ", ", d.definition)}, r.keyDefinitions()...)
-	return "CREATE TABLE IF NOT EXISTS " + r.name.SQL() + " (" + strings.Join(parts, ", ") + ")" + tableOptions
+	sql := "CREATE TABLE IF NOT EXISTS " + r.name.SQL() + " (" + strings.Join(parts, ", ") + ")" + tableOptions
+	if r.of.Shard != nil {
+		sql += " COMMENT " + text(mergedStamp)
+	}
+	return sql
 }
+
+// mergedStamp is the comment that tells a merged table which apply made from one of the user's.
+const mergedStamp = "[millrace merged]"
 
 const tableOptions = " ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARACTER SET utf8mb4"

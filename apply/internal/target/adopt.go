@@ -125,6 +125,10 @@ func (k *change) adopt(ctx context.Context, first bool) error {
 		if err := k.steps(ctx, Create{r.Table()}); err != nil {
 			return err
 		}
+	} else if found.Leftover {
+		if err := k.steps(ctx, Convert{From: &Relation{Name: r.Target}, To: r.Table()}); err != nil {
+			return err
+		}
 	} else {
 		r.Types = found.Types
 		r.Built = r.current()

@@ -73,6 +73,8 @@ type Sink interface{ Relation() *Relation }
 // Inspection is what a database has under a relation's name.
 type Inspection struct {
 	Exists, HasRows bool
+	// Leftover is set for a merged table without rows that apply created, perhaps for another shard, whose barrier then did not commit.
+	Leftover bool
 	// Misfits are the reasons why the table cannot be a target.
 	Misfits check.List
 	// Types gives, by column, the table's own type where values must be converted to it.
