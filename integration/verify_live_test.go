@@ -97,7 +97,7 @@ func TestVerifyOnASchedule(t *testing.T) {
 
 	members[0].stop()
 	j.await("the other member to take over", func() error { return unless(runs(members[1]) > 0, "no run") })
-	j.applyCommand(0, "status").mustPrint("0 differences in 10 rows of 1 tables")
+	j.applyCommand(0, "status").mustPrint("0 differences in 10 rows of 1 table")
 }
 
 // TestVerifyCatchesFaultyConversions builds both binaries with a fault each. The same apply then verifies.

@@ -32,14 +32,15 @@ func (l *Link) Watch(ctx context.Context, job, topic string) (*Window, error) {
 
 // Read visits the table's barriers and the values of its records until now, in no common order. A Restart is every table's.
 func (w *Window) Read(ctx context.Context, barrier func(*control.Barrier), change func(value []byte)) error {
-	now, err := w.link.Watch(ctx, w.job, w.topic)
+	// Not the stable ends: the markers of a commit reach its topics one by one.
+	ends, err := kafka.List(ctx, w.link.Client, kafka.Ends, w.topic, control.Topic(w.job))
 	if err != nil {
 		return err
 	}
 	var spans []kafka.Span
 	for topic, starts := range w.from {
-		for partition := range min(len(starts), len(now.from[topic])) { // a barrier precedes a new partition
-			spans = append(spans, kafka.Span{Topic: topic, Partition: int32(partition), From: starts[partition], To: now.from[topic][partition]})
+		for partition := range min(len(starts), len(ends[topic])) { // a barrier precedes a new partition
+			spans = append(spans, kafka.Span{Topic: topic, Partition: int32(partition), From: starts[partition], To: ends[topic][partition]})
 		}
 	}
 	return kafka.Read(ctx, w.link.Kafka, spans, func(record *kgo.Record) bool {

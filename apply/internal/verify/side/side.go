@@ -80,11 +80,13 @@ func (v *View) query(list, conditions []string) string {
 		strings.Join(slices.Concat([]string{"TRUE"}, v.Filters, conditions), " AND ")
 }
 
+var escapes = strings.NewReplacer(`\`, `\\`, `'`, `''`)
+
 // Text returns a literal for comparing with a column.
 func (v *View) Text(c *schema.Column, text string) string {
 	switch {
 	case v.Postgres:
-		return "E'" + strings.NewReplacer(`\`, `\\`, `'`, `''`).Replace(text) + "'"
+		return "E'" + escapes.Replace(text) + "'"
 	case c.Collation == "" || c.Charset == "binary":
 		return fmt.Sprintf("_utf8mb4 x'%x'", text)
 	}
