@@ -3,6 +3,7 @@
 package integration
 
 import (
+	"strings"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
@@ -29,4 +30,22 @@ func TestVerifyWhileTheTargetIsAhead(t *testing.T) {
 		t.Fatalf("verify read %d rows, and left %d unjudged", v.Rows, v.Unjudged)
 	}
 	must(t, committing.Wait())
+}
+
+func TestVerifyOutlastsARestartOfCapture(t *testing.T) {
+	t.Parallel()
+	j := newJob(t, plain)
+	j.createItems("items", 300)
+	capture, _ := j.startVerified()
+	j.execTarget("DELETE FROM st_items WHERE id = 1")
+	j.apply.More["verify.rows_per_second"], j.apply.More["log.status_interval"] = "60", "50ms"
+	s := j.start("apply", "verify", "--json", "--source", configFile(t, yamlOf(t, j.capture)), "--config", configFile(t, yamlOf(t, j.apply)))
+	j.await("verify to begin", func() error { return unless(strings.Contains(s.output(), "0 of 1 tables"), "no progress") })
+	capture.stop()
+	j.exec("UPDATE items SET name = 'on its way' WHERE id = 300")
+	const waiting = "0 of 1 tables; waiting for the target"
+	j.await("verify to miss capture for some seconds", func() error { return unless(strings.Count(s.output(), waiting) > 80, "not yet") })
+	j.startCapture()
+	s.awaitExit(1)
+	verdictOf(s).mustList(t, "items missing (id)=(1)")
 }
