@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"errors"
 	"flag"
 	"net/url"
 	"os"
@@ -8,11 +9,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/go-mysql-org/go-mysql/client"
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/millrace-cdc/millrace/deploy/stack"
+	"github.com/millrace-cdc/millrace/integration/compare"
 )
 
 var targetKind = flag.String("target", "postgres", "with mysql, TestDrift and TestChaos write to MySQL, and the tests of that target run in full")
@@ -113,5 +116,45 @@ func TestMySQLTargetCases(t *testing.T) {
 			t.Parallel()
 			c.run(newMirroredJob(t, sources[i%len(sources)]), formats[i%len(formats)])
 		})
+	}
+}
+
+// auditMirror is audit for a MySQL target.
+func (j *job) auditMirror(query string, right ...string) *auditor {
+	a, done := &auditor{}, make(chan struct{})
+	go func() {
+		defer close(done)
+		for ctx := j.t.Context(); ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
+			conn, err := j.mirror.Connect(j.mirror.db)
+			for ; err == nil; time.Sleep(2 * time.Millisecond) {
+				var rows []string
+				if rows, err = textRows(conn, query); err != nil || ctx.Err() != nil {
+					err = errors.Join(err, ctx.Err(), conn.Close())
+				} else if a.reads.Add(1); !slices.Contains(right, rows[0]) {
+					a.last.Store(&rows[0])
+					a.wrong.Add(1)
+				}
+			}
+		}
+	}()
+	j.t.Cleanup(func() { <-done })
+	return a
+}
+
+func TestComparerJudgesAMySQLTarget(t *testing.T) {
+	t.Parallel()
+	j := newMirroredJob(t, plain)
+	const columns = "(txt VARCHAR(9), doc JSON, f FLOAT, day DATE)"
+	j.exec("SET sql_mode = ''", "CREATE TABLE t "+columns, "INSERT INTO t VALUES ('a', CAST(1.10 AS JSON), 1.2345678, 0)")
+	j.execTarget("SET sql_mode = ''")
+	for _, change := range []string{
+		"UPDATE st_t SET txt = 'A'", "UPDATE st_t SET txt = 'a '", "UPDATE st_t SET doc = '1.10'", "UPDATE st_t SET f = 1.23457", "UPDATE st_t SET day = 0",
+		"INSERT INTO st_t TABLE st_t", "ALTER TABLE st_t MODIFY f DOUBLE", "ALTER TABLE st_t ADD n INT INVISIBLE",
+	} {
+		j.execTarget("DROP TABLE IF EXISTS st_t", "CREATE TABLE st_t "+columns, "INSERT INTO st_t VALUES ('a', CAST(1.10 AS JSON), 1.2345678, NULL)")
+		must(t, j.checkEqual())
+		if j.execTarget(change); !errors.Is(j.checkEqual(), compare.ErrDifferent) {
+			t.Errorf("no difference after %s", change)
+		}
 	}
 }

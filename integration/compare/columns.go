@@ -20,6 +20,7 @@ const (
 // column is a source column and the target column that mirrors it.
 type column struct {
 	source, target string
+	dataType       string
 	key            bool
 	form           form
 }
@@ -58,6 +59,9 @@ func (p *pair) matchColumns(ctx context.Context) error {
 			if at < 0 {
 				return fmt.Errorf("%w: the target lacks column %q", ErrDifferent, c.source)
 			}
+			if p.mirror != nil && !mirrorsType(unmatched[at].DataType, c.dataType) {
+				return fmt.Errorf("%w: column %q is %s in the source and %s in the target", ErrDifferent, c.source, c.dataType, unmatched[at].DataType)
+			}
 			c.target, c.key = unmatched[at].Name, unmatched[at].Key
 			p.keyed = p.keyed || c.key
 			unmatched = slices.Delete(unmatched, at, at+1)
@@ -83,7 +87,7 @@ func (p *pair) sourceColumns() ([]column, error) {
 	}
 	columns := make([]column, len(result.Values))
 	for i, v := range result.Values {
-		columns[i].source = string(v[0].AsString())
+		columns[i].source, columns[i].dataType = string(v[0].AsString()), string(v[1].AsString())
 		precision, err := result.GetInt(i, 2)
 		if err != nil {
 			return nil, err
@@ -101,6 +105,18 @@ func (p *pair) sourceColumns() ([]column, error) {
 type targetColumn struct {
 	Name string
 	Key  bool
+	// DataType is set for MySQL.
+	DataType string `db:"-"`
+}
+
+// kin are the types of which a MySQL target may have another than the source.
+var kin = [][]string{
+	{"char", "varchar", "tinytext", "text", "mediumtext", "longtext", "enum", "set"},
+	{"geometry", "linestring", "polygon", "multipoint", "multilinestring", "multipolygon", "geomcollection"},
+}
+
+func mirrorsType(target, source string) bool {
+	return target == source || slices.ContainsFunc(kin, func(types []string) bool { return slices.Contains(types, target) && slices.Contains(types, source) })
 }
 
 func (p *pair) targetColumns(ctx context.Context) ([]targetColumn, error) {
@@ -122,7 +138,7 @@ func (p *pair) targetColumns(ctx context.Context) ([]targetColumn, error) {
 func (p *pair) mirrorColumns() (columns []targetColumn, err error) {
 	result, err := p.mirror.Execute(`
 		SELECT column_name, EXISTS (SELECT 1 FROM information_schema.statistics s WHERE s.table_schema = ? AND s.table_name = ?
-			AND s.column_name = c.column_name AND index_name IN ('PRIMARY', 'millrace_key_prefixes'))
+			AND s.column_name = c.column_name AND index_name IN ('PRIMARY', 'millrace_key_prefixes')), data_type
 		FROM information_schema.columns c WHERE table_schema = ? AND table_name = ?
 			AND NOT (column_name LIKE 'millrace%' AND extra = 'VIRTUAL GENERATED INVISIBLE') ORDER BY ordinal_position`,
 		p.mirrorDB, p.target, p.mirrorDB, p.target)
@@ -131,7 +147,7 @@ func (p *pair) mirrorColumns() (columns []targetColumn, err error) {
 	}
 	defer result.Close()
 	for _, v := range result.Values {
-		columns = append(columns, targetColumn{string(v[0].AsString()), v[1].AsInt64() == 1})
+		columns = append(columns, targetColumn{string(v[0].AsString()), v[1].AsInt64() == 1, string(v[2].AsString())})
 	}
 	return columns, nil
 }

@@ -63,7 +63,7 @@ func (c column) show(value []byte) string {
 	switch {
 	case value == nil:
 		return "NULL"
-	case c.form.show != nil:
+	case c.form.show != nil && len(value) == 8: // a target's column can change its type during the scan
 		return c.form.show(value)
 	default:
 		return fmt.Sprintf("%q", value)

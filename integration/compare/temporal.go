@@ -20,7 +20,7 @@ func fields(value []byte) (numbers [6]int, micros int) {
 	at := 0
 	for _, c := range whole {
 		if c < '0' || c > '9' {
-			at++
+			at = min(at+1, len(numbers)-1)
 			continue
 		}
 		numbers[at] = numbers[at]*10 + int(c-'0')
