@@ -3,6 +3,7 @@ package integration
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"testing"
 )
 
@@ -154,6 +155,24 @@ func TestMySQLTargetKeepsTransactionsWholeThroughDDL(t *testing.T) {
 	if states := slices.Compact(counts); len(states) != 2 {
 		t.Errorf("the target went through %v, want only the first and the last", states)
 	}
+}
+
+func TestMySQLTargetKeepsTransactionsWholeThroughAKill(t *testing.T) {
+	t.Parallel()
+	j := newMirroredJob(t, gtid)
+	j.apply.More["target.consistency"] = "transaction"
+	j.createBank()
+	j.createFence()
+	_, apply := j.startSynced()
+	total, writes := j.auditMirror(bankTotal, strconv.Itoa(2*accounts*1000)), j.startLoad(transfer)
+	writes.awaitCommits(30)
+	apply.kill()
+	j.exec("ALTER TABLE savings ADD note INT DEFAULT 1")
+	j.startApply()
+	writes.awaitCommits(30)
+	writes.stop()
+	j.settle()
+	total.mustBeRight(t)
 }
 
 func TestMySQLTargetWaitsForAReadersLock(t *testing.T) {

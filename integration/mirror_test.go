@@ -148,12 +148,12 @@ func TestComparerJudgesAMySQLTarget(t *testing.T) {
 	j.exec("SET sql_mode = ''", "CREATE TABLE t "+columns, "INSERT INTO t VALUES ('a', CAST(1.10 AS JSON), 1.2345678, 0)")
 	j.execTarget("SET sql_mode = ''")
 	for _, change := range []string{
-		"UPDATE st_t SET txt = 'A'", "UPDATE st_t SET txt = 'a '", "UPDATE st_t SET doc = '1.10'", "UPDATE st_t SET f = 1.23457", "UPDATE st_t SET day = 0",
+		"UPDATE st_t SET txt = 'A'", "UPDATE st_t SET txt = 'a '", "UPDATE st_t SET doc = '1.10', txt = 'b'; UPDATE st_t SET txt = 'a'", "UPDATE st_t SET f = 1.23457", "UPDATE st_t SET day = 0",
 		"INSERT INTO st_t TABLE st_t", "ALTER TABLE st_t MODIFY f DOUBLE", "ALTER TABLE st_t ADD n INT INVISIBLE",
 	} {
 		j.execTarget("DROP TABLE IF EXISTS st_t", "CREATE TABLE st_t "+columns, "INSERT INTO st_t VALUES ('a', CAST(1.10 AS JSON), 1.2345678, NULL)")
 		must(t, j.checkEqual())
-		if j.execTarget(change); !errors.Is(j.checkEqual(), compare.ErrDifferent) {
+		if j.execTarget(strings.Split(change, ";")...); !errors.Is(j.checkEqual(), compare.ErrDifferent) {
 			t.Errorf("no difference after %s", change)
 		}
 	}

@@ -120,18 +120,18 @@ func (k *change) adopt(ctx context.Context, first bool) error {
 	if err := judge(route, r, found).Err(); err != nil {
 		return err
 	}
-	if !found.Exists {
+	switch {
+	case !found.Exists:
 		slog.Info("creating table", "table", r.Target.String(), "source", r.Shape.Name.String())
-		if err := k.steps(ctx, Create{r.Table()}); err != nil {
-			return err
-		}
-	} else if found.Leftover {
-		if err := k.steps(ctx, Convert{From: &Relation{Name: r.Target}, To: r.Table()}); err != nil {
-			return err
-		}
-	} else {
+		err = k.steps(ctx, Create{r.Table()})
+	case found.Leftover:
+		err = k.steps(ctx, Convert{From: &Relation{Name: r.Target}, To: r.Table()})
+	default:
 		r.Types = found.Types
 		r.Built = r.current()
+	}
+	if err != nil {
+		return err
 	}
 	switch route.DataSaveMode {
 	case AdoptData:
