@@ -117,3 +117,40 @@ func TestMySQLTargetWithOtherSettings(t *testing.T) {
 	j.reconnectTarget()
 	j.wantSame("SELECT SUM(CRC32(body)) FROM @t")
 }
+
+// A connector's schemas give no lengths, so a text key is too long for a primary key.
+func TestMySQLTargetFollowsAConnector(t *testing.T) {
+	t.Parallel()
+	j := newMirroredJob(t, plain)
+	j.apply.More["input"] = "debezium"
+	const first, wider = "id string, n int32", "id string, n int64, note string"
+	j.startApply()
+	j.putRecords(j.topic("items"), 2,
+		j.connectorEvent(0, first, "r", "null", `{"id":"a","n":1}`), j.connectorEvent(1, first, "r", "null", `{"id":"A","n":2}`))
+	j.awaitRows("SELECT * FROM st_items ORDER BY id", "A|2", "a|1")
+	j.putRecords(j.topic("items"), 2,
+		j.connectorEvent(1, wider, "u", `{"id":"A","n":2,"note":""}`, `{"id":"A","n":5000000000,"note":"x"}`), j.connectorEvent(0, first, "d", `{"id":"a","n":1}`, "null"))
+	j.awaitRows("SELECT * FROM st_items", "A|5000000000|x")
+}
+
+func TestMySQLTargetCascadesThroughEveryKindOfKey(t *testing.T) {
+	t.Parallel()
+	j := newMirroredJob(t, gtid)
+	const columns, key = "at TIME(2), n DECIMAL(5,2), raw VARBINARY(3), name VARCHAR(9)", "(at, n, raw, name)"
+	j.exec("CREATE TABLE top ("+columns+", PRIMARY KEY "+key+")",
+		"CREATE TABLE middle ("+columns+", PRIMARY KEY "+key+", FOREIGN KEY "+key+" REFERENCES top "+key+" "+cascades+")",
+		"CREATE TABLE bottom ("+columns+", seen TIMESTAMP NULL, FOREIGN KEY "+key+" REFERENCES middle "+key+" "+cascades+")",
+		"INSERT INTO top SELECT SEC_TO_TIME(n * -9000.25), n / -4, x'FF27', 'name' FROM "+numbers(300),
+		"INSERT INTO middle SELECT at, n, raw, 'NAME' FROM top", "INSERT INTO bottom SELECT at, n, raw, 'Name', IF(n < -9, NULL, NOW()) FROM top, "+
+			"(SELECT 1 UNION SELECT 2) twice")
+	j.execTarget("CREATE TABLE st_bottom ("+columns+", seen TIMESTAMP NULL)", "INSERT INTO st_bottom VALUES ('-02:30:00.25', -0.25, x'FF27', 'name', NULL)")
+	capture := j.startCapture()
+	capture.awaitStreaming()
+	j.awaitCaughtUp()
+	j.change("UPDATE top SET name = 'other', n = 1 WHERE n = -0.25", "DELETE FROM top WHERE n < -10")
+	must(t, j.checkEqual("top", "middle"))
+	j.wantRows("SELECT name, COUNT(*) FROM st_bottom GROUP BY CAST(name AS BINARY), name ORDER BY 2", "name|1", "other|2", "Name|78")
+	capture.mustNotResync("middle", "bottom")
+	j.change("TRUNCATE bottom")
+	j.wantRows("SELECT name FROM st_bottom", "name")
+}

@@ -112,6 +112,7 @@ type targetColumn struct {
 // kin are the types of which a MySQL target may have another than the source.
 var kin = [][]string{
 	{"char", "varchar", "tinytext", "text", "mediumtext", "longtext", "enum", "set"},
+	{"vector", "blob"},
 	{"geometry", "linestring", "polygon", "multipoint", "multilinestring", "multipolygon", "geomcollection"},
 }
 

@@ -35,6 +35,11 @@ func relationOf(of *target.Relation) *relation {
 	}
 	r := &relation{of: of, name: of.Name, columns: columnsOf(of.Columns), key: columnsOf(of.Key)}
 	if r.keyless() {
+		for i, c := range r.columns {
+			if c.typ.is("vector") { // no generated column may read one
+				r.columns[i].typ = parseType("blob")
+			}
+		}
 		r.rows = digestOf("rows", r.columns, nil)
 	}
 	return r
