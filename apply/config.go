@@ -69,8 +69,8 @@ func (c *Config) Validate() error {
 	if c.DeadLetters.Enabled && c.Target.Consistency == target.ByTransaction {
 		problems = append(problems, errors.New("dead_letters would leave rows out of transactions, which target.consistency: transaction keeps whole: choose one"))
 	}
-	if c.Input == FromDebezium && (c.Target.Consistency == target.ByTransaction || c.OnGap == control.ResyncOnGap) {
-		problems = append(problems, errors.New("target.consistency: transaction and on_gap: resync need Millrace's capture: remove them, or input: debezium"))
+	if c.Input == FromDebezium && (c.Target.Consistency == target.ByTransaction || c.OnGap == control.ResyncOnGap || c.DeadLetters.Enabled) {
+		problems = append(problems, errors.New("target.consistency: transaction, on_gap: resync and dead_letters need Millrace's capture: remove them, or input: debezium"))
 	}
 	return errors.Join(problems...)
 }

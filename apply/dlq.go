@@ -85,6 +85,9 @@ func replay(ctx context.Context, c *Config, tables []string, out io.Writer) erro
 	} else if err != nil {
 		return err
 	}
+	if _, err := link.Sync(ctx); err != nil {
+		return fmt.Errorf("%w; it sends the rest when it starts", err)
+	}
 	after, err := wanted()
 	if err == nil && len(after) > 0 {
 		return fmt.Errorf("the target refuses %d rows still: see `apply dlq list`", len(after))

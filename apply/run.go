@@ -49,15 +49,20 @@ func serve(ctx context.Context, c *Config, untilCaughtUp bool) error {
 		slog.Info("status", "partitions", r.Partitions, "lag", r.Lag(r.Time).Round(time.Millisecond), "lag_records", r.LagRecords,
 			"records", r.Out, "per_second", rate.Of(r.Out), "nuls_replaced", r.NULs, "dead_letters", r.DeadLetters)
 	})
+	short := make(chan error, 1)
 	if untilCaughtUp {
 		go func() {
-			p.awaitCaughtUp(ctx)
+			short <- p.awaitCaughtUp(ctx)
 			stop()
 		}()
 	}
 	reload := func() { slog.Warn("SIGHUP is for capture; a change to apply's configuration takes a restart") }
-	return daemon.Daemon{Kafka: c.Kafka.Kafka, Monitor: c.Monitor, Status: recorder, Founder: c.Input == FromDebezium, Reload: reload}.
+	err := daemon.Daemon{Kafka: c.Kafka.Kafka, Monitor: c.Monitor, Status: recorder, Founder: c.Input == FromDebezium, Reload: reload}.
 		Run(ctx, func() error { return p.run(ctx) })
+	if stop(); err == nil && untilCaughtUp {
+		err = <-short
+	}
+	return err
 }
 
 // run is the data path: a member reads, batches and writes, until it is stopped or fails.
@@ -115,8 +120,8 @@ func (p *process) progress() status.Progress {
 	return progress
 }
 
-// awaitCaughtUp returns once the target has caught up, or ctx ends. It is the member that reports what is wrong with the servers.
-func (p *process) awaitCaughtUp(ctx context.Context) {
+// awaitCaughtUp returns once the target has caught up or cannot, or ctx ends. It is the member that reports what is wrong with the servers.
+func (p *process) awaitCaughtUp(ctx context.Context) error {
 	for service.Sleep(ctx, 200*time.Millisecond) {
 		if state := p.watch.Status.State(); state != status.Streaming && state != status.Standby {
 			continue
@@ -126,12 +131,16 @@ func (p *process) awaitCaughtUp(ctx context.Context) {
 			err = link.CatchUp(ctx)
 			link.Close()
 		}
-		if err == nil {
+		switch {
+		case err == nil:
 			slog.Info("caught up")
-			return
-		} else if ctx.Err() == nil {
+			return nil
+		case errors.Is(err, catchup.ErrShort):
+			return err
+		case ctx.Err() == nil:
 			slog.Warn("cannot tell yet whether the target has caught up", "cause", err.Error())
 			service.Sleep(ctx, time.Second)
 		}
 	}
+	return nil
 }

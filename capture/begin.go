@@ -41,6 +41,12 @@ func (p *process) begin(ctx context.Context, c *Config, parts *sequence.Parts, c
 			return start, err
 		}
 	}
+	if job := stored.Job; job != nil && job.ReplayTo != "" && (job.Position.Server != parts.Server.UUID || start.Restart) { // offsets mean nothing on another server
+		head, err := parts.Server.Head(conn)
+		if job.ReplayTo = head.String(); err != nil {
+			return start, err
+		}
+	}
 	start.Stored = func() { p.fromSavepoint = "" }
 	replica := binlog.Client{Server: parts.Server, ServerID: c.serverID()}
 	from, err := position(ctx, c, parts, replica, conn, start)

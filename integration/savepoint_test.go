@@ -153,3 +153,28 @@ func TestCutOver(t *testing.T) {
 		j.stopByCommand([]*service{capture}, "--at", time.Now().Add(2*time.Second).Format(time.RFC3339))
 	})
 }
+
+func TestApplyDoesNotCallAHalfCopyCaughtUp(t *testing.T) {
+	t.Parallel()
+	j := newJob(t, plain)
+	j.createItems("parent", 3)
+	j.createChild("child", "parent", cascades, 300, 3)
+	j.apply.More["routes"] = `[{match: '.*child', types: {parent: bigint}}]`
+	j.capture.More["snapshot.rows_per_second"] = "4"
+	capture := j.startCapture()
+	capture.awaitStreaming()
+	j.stopByCommand([]*service{capture})
+	j.applyCommand(1, "--until-caught-up").mustPrint("before the snapshot of")
+
+	// With its override, the child takes a resync in place of a cascade.
+	clear(j.capture.More)
+	capture = j.startCapture()
+	capture.awaitSnapshot("child")
+	j.awaitCaughtUp()
+	j.exec("DELETE FROM parent WHERE id = 1")
+	j.stopByCommand([]*service{capture}, "--at", "latest")
+	j.applyCommand(1, "--until-caught-up").mustPrint(j.name + ".child must be resynced")
+	j.startCapture().awaitStreaming()
+	j.awaitCaughtUp()
+	j.wantRows("SELECT count(*) FROM st_child", "200")
+}

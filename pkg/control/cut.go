@@ -9,12 +9,17 @@ import (
 // CutTopic returns the name of the topic that holds a job's cuts.
 func CutTopic(job string) string { return job + "-millrace-cuts" }
 
+// RecentCuts is a number of offsets, back from the end of the cut topic, that reaches past any aborted commits to a real one.
+const RecentCuts = 100
+
 // Cut says how far a job's topics reach at one point of what capture publishes. It lists only
 // the topics that have grown since the cut before it, and commits with their records.
 type Cut struct {
 	Version int `json:"version"`
 	// Ends is by topic. The control topic is among them.
 	Ends map[string]Extent `json:"ends,omitempty"`
+	// First is set on a job's first cut, before which nothing was published.
+	First bool `json:"first,omitempty"`
 	// Records counts the records since the cut before.
 	Records int `json:"records,omitempty"`
 	// Partial is set if the point lies inside a source transaction, so the source never had this state.

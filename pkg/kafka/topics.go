@@ -161,13 +161,6 @@ var (
 	StableEnds Lister = (*kadm.Client).ListCommittedOffsets
 )
 
-// After lists the offsets of the first records from a time on, or else the ends.
-func After(at time.Time) Lister {
-	return func(admin *kadm.Client, ctx context.Context, names ...string) (kadm.ListedOffsets, error) {
-		return admin.ListOffsetsAfterMilli(ctx, at.UnixMilli(), names...)
-	}
-}
-
 // List returns offsets of topics that exist.
 func List(ctx context.Context, client *kgo.Client, list Lister, names ...string) (Offsets, error) {
 	offsets := Offsets{}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -100,23 +99,4 @@ func (l *Link) Await(ctx context.Context, p *Point) error {
 			return ctx.Err()
 		}
 	}
-}
-
-// CatchUp waits until the target has everything that the source has committed by now, and no snapshot is left.
-// If capture is stopped, that is everything which it published.
-func (l *Link) CatchUp(ctx context.Context) error {
-	for {
-		unsettled, err := l.Sync(ctx)
-		if errors.Is(err, ErrNoCapture) || err == nil && !slices.ContainsFunc(unsettled, l.Conn.Takes) {
-			break
-		} else if err != nil {
-			return err
-		}
-		service.Sleep(ctx, 10*lookInterval)
-	}
-	p, err := l.Now(ctx)
-	if err != nil {
-		return err
-	}
-	return l.Await(ctx, p)
 }

@@ -1,6 +1,7 @@
 package consume
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -10,7 +11,18 @@ import (
 
 	"github.com/millrace-cdc/millrace/pkg/control"
 	"github.com/millrace-cdc/millrace/pkg/kafka"
+	"github.com/millrace-cdc/millrace/pkg/service"
 )
+
+// audit looks for what would keep this member waiting for ever: a frozen one, a deleted topic or a record without its barrier.
+func (m *Member) audit(ctx context.Context) (err error) {
+	for err == nil && service.Sleep(ctx, auditEvery*bookInterval) {
+		err = m.withCatalog(ctx, func(ctx context.Context) error {
+			return cmp.Or(m.catalog.EndFrozen(ctx), m.checkTopics(ctx), m.checkOrphans(ctx))
+		})
+	}
+	return err
+}
 
 // checkTopics notices a topic that was deleted, maybe with records that were never read.
 func (m *Member) checkTopics(ctx context.Context) error {

@@ -1,7 +1,6 @@
 package consume
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -30,25 +29,12 @@ func (m *Member) keepBooks(ctx context.Context) error {
 		if !ok {
 			break
 		}
-		if err := m.withCatalog(ctx, func(ctx context.Context) error {
-			if err := m.catalog.Save(ctx, place, epochs, marks); err != nil || !auditing {
-				return err
-			}
-			return cmp.Or(m.checkTopics(ctx), m.checkOrphans(ctx))
-		}); err != nil {
+		if err := m.withCatalog(ctx, func(ctx context.Context) error { return m.catalog.Save(ctx, place, epochs, marks) }); err != nil {
 			return err
 		}
 		saved = place.Control
 	}
 	return ctx.Err()
-}
-
-// freeFromFrozen frees this member from a frozen one.
-func (m *Member) freeFromFrozen(ctx context.Context) (err error) {
-	for err == nil && service.Sleep(ctx, auditEvery*bookInterval) {
-		err = m.withCatalog(ctx, m.catalog.EndFrozen)
-	}
-	return err
 }
 
 func (m *Member) withCatalog(ctx context.Context, do func(context.Context) error) error {

@@ -30,10 +30,12 @@ type cutter struct {
 type cut struct {
 	control.Cut
 	next int64 // the offset after it
+	// parts counts the cuts in a goal.
+	parts int
 }
 
 func (goal *cut) takes(more *cut) bool {
-	return goal.next == 0 || !goal.Alone && !more.Alone && len(goal.Ends) < goalTopics && goal.Records < goalRecords+topicRecords*len(goal.Ends)
+	return goal.parts == 0 || !goal.Alone && !more.Alone && len(goal.Ends) < goalTopics && goal.Records < goalRecords+topicRecords*len(goal.Ends)
 }
 
 // limit returns the offset below which a partition may be written.
@@ -68,16 +70,16 @@ func (m *Member) atGoal() bool {
 // nextGoal is for when the last one is committed. It reports whether there is another.
 func (m *Member) nextGoal() bool {
 	c := m.cuts
-	if c.goal.next > 0 {
+	if c.goal.parts > 0 {
 		m.place.CutTopicID, m.place.Cut = c.topicID, c.goal.next
 	}
 	c.goal = cut{}
 	for len(c.ahead) > 0 && !c.ahead[0].Partial && c.goal.takes(c.ahead[0]) {
 		c.goal.Extend(&c.ahead[0].Cut)
-		c.goal.next, c.goal.Alone = c.ahead[0].next, c.ahead[0].Alone
+		c.goal.next, c.goal.Alone, c.goal.parts = c.ahead[0].next, c.ahead[0].Alone, c.goal.parts+1
 		c.ahead[0], c.ahead = nil, c.ahead[1:]
 	}
-	if c.goal.next == 0 {
+	if c.goal.parts == 0 {
 		return false
 	}
 	c.limits.Extend(&c.goal.Cut)

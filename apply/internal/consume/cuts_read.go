@@ -1,9 +1,9 @@
 package consume
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"log/slog"
 	"maps"
 	"slices"
 	"time"
@@ -13,36 +13,15 @@ import (
 	"github.com/millrace-cdc/millrace/apply/internal/target"
 	"github.com/millrace-cdc/millrace/pkg/control"
 	"github.com/millrace-cdc/millrace/pkg/kafka"
+	"github.com/millrace-cdc/millrace/pkg/service"
 )
 
 // readCuts queues the cuts. One that is partial is joined to the next.
 func (m *Member) readCuts(ctx context.Context) error {
 	name := control.CutTopic(m.Target.Job)
-	found, err := kafka.Topics(ctx, m.admin, name)
+	from, err := m.firstCut(ctx, name)
 	if err != nil {
 		return err
-	}
-	starts, err := kafka.List(ctx, m.admin, kafka.Starts, name)
-	if err != nil {
-		return err
-	}
-	m.mu.Lock()
-	resumed := m.place.CutTopicID == found[name].ID && m.place.Cut > starts[name][0]
-	from, uneven := starts[name][0], m.place.CutTopicID == target.Uneven
-	if resumed {
-		from = m.place.Cut
-	}
-	m.cuts.topicID = found[name].ID
-	m.mu.Unlock()
-	if uneven { // no earlier cut is certain to lie past every mark
-		if from, err = m.lastBatch(ctx, name, from); err != nil {
-			return err
-		}
-	}
-	if !resumed && from > 0 { // every cut may have expired, and an idle capture writes none unasked
-		if err := (control.Request{Sync: true}).Send(ctx, m.Target.Job, m.Kafka); err != nil {
-			slog.Warn("if no cut is left, the next change in the source brings one", "cause", err.Error())
-		}
 	}
 	reader, err := kafka.Connect(ctx, m.Kafka, kgo.FetchMaxWait(500*time.Millisecond), kgo.ConsumeResetOffset(kgo.NoResetOffset()),
 		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{name: {0: kgo.NewOffset().At(from)}}))
@@ -60,33 +39,9 @@ func (m *Member) readCuts(ctx context.Context) error {
 			if err := control.Unmarshal(record.Value, control.Version, &c.Cut); err != nil {
 				return fmt.Errorf("offset %d of %s cannot be read: %w; delete that topic, which capture creates again", record.Offset, name, err)
 			}
-			if !resumed {
-				if err := m.addEarlier(ctx, c, record.Timestamp); err != nil {
-					return err
-				}
-			}
-			resumed = true
 			m.enqueueCut(c)
 		}
 	}
-}
-
-// lastBatch returns where the cuts of capture's last commit begin, or else start.
-func (m *Member) lastBatch(ctx context.Context, topic string, start int64) (int64, error) {
-	const aborted = 100 // more offsets than crashes in a row leave
-	ends, err := kafka.List(ctx, m.admin, kafka.StableEnds, topic)
-	if err != nil {
-		return 0, err
-	}
-	var published time.Time
-	if _, err := kafka.Scan(ctx, m.Kafka, topic, ends[topic][0]-aborted, func(r *kgo.Record) { published = r.Timestamp }); err != nil || published.IsZero() {
-		return start, err
-	}
-	offsets, err := kafka.List(ctx, m.admin, kafka.After(published), topic)
-	if err != nil {
-		return 0, err
-	}
-	return offsets[topic][0], nil
 }
 
 func (m *Member) enqueueCut(c *cut) {
@@ -104,30 +59,81 @@ func (m *Member) enqueueCut(c *cut) {
 	m.changed.Broadcast()
 }
 
-// addEarlier extends the first cut that is read to all that was published before its time, since the cuts before it may have expired.
-func (m *Member) addEarlier(ctx context.Context, first *cut, published time.Time) error {
+// firstCut returns the offset to read from. A cut lists only what has grown, so that is where the target
+// stopped, or the job's beginning. Failing both, or if the marks follow no cut, the first goal is the present.
+func (m *Member) firstCut(ctx context.Context, name string) (int64, error) {
+	found, err := kafka.Topics(ctx, m.admin, name)
+	if err != nil {
+		return 0, err
+	}
+	starts, err := kafka.List(ctx, m.admin, kafka.Starts, name)
+	if err != nil {
+		return 0, err
+	}
+	ends, err := kafka.List(ctx, m.admin, kafka.StableEnds, name)
+	if err != nil {
+		return 0, err
+	}
+	start, end := starts[name][0], ends[name][0]
+	m.mu.Lock()
+	place := m.place
+	m.cuts.topicID = found[name].ID
+	m.mu.Unlock()
+	if place.CutTopicID == found[name].ID && place.Cut >= start {
+		return place.Cut, nil
+	}
+	var oldest control.Cut
+	if err := kafka.Read(ctx, m.Kafka, []kafka.Span{{Topic: name, From: start, To: end}}, func(record *kgo.Record) bool {
+		return control.Unmarshal(record.Value, control.Version, &oldest) != nil
+	}); err != nil || oldest.First && place.CutTopicID != target.Uneven {
+		return start, err
+	}
+	present, err := m.present(ctx, name, end)
+	if err != nil {
+		return 0, err
+	}
+	m.enqueueCut(present)
+	return present.next, nil
+}
+
+// present returns one cut for all that is published: the ends of the topics, which are not of one
+// instant, and over them the cuts of the commits that came while they were listed. before is the cut topic's end before that.
+func (m *Member) present(ctx context.Context, name string, before int64) (*cut, error) {
 	var names []string
 	barriers := control.Extent{TopicID: m.place.ControlTopicID, Offsets: []int64{0}}
 	if _, err := kafka.Scan(ctx, m.Kafka, control.Topic(m.Target.Job), 0, func(record *kgo.Record) {
-		if b, err := control.Parse(record.Value); err == nil && record.Timestamp.Before(published) {
-			if barriers.Offsets[0] = record.Offset + 1; b.Layout != nil {
-				names = append(names, b.Topic)
-			}
+		barriers.Offsets[0] = record.Offset + 1
+		if b, err := control.Parse(record.Value); err == nil && b.Layout != nil {
+			names = append(names, b.Topic)
 		}
 	}); err != nil {
-		return err
+		return nil, err
 	}
 	slices.Sort(names)
 	topics, err := kafka.Topics(ctx, m.admin, slices.Compact(names)...)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	offsets, err := kafka.List(ctx, m.admin, kafka.After(published), slices.Collect(maps.Keys(topics))...)
-	earlier := control.Cut{Ends: map[string]control.Extent{control.Topic(m.Target.Job): barriers}}
-	for name, ends := range offsets {
-		earlier.Ends[name] = control.Extent{TopicID: topics[name].ID, Offsets: ends}
+	ends, err := kafka.List(ctx, m.admin, kafka.StableEnds, slices.Collect(maps.Keys(topics))...)
+	if err != nil {
+		return nil, err
 	}
-	earlier.Extend(&first.Cut)
-	first.Ends = earlier.Ends
-	return err
+	present := &cut{Cut: control.Cut{Ends: map[string]control.Extent{control.Topic(m.Target.Job): barriers}}}
+	for topic, offsets := range ends {
+		present.Ends[topic] = control.Extent{TopicID: topics[topic].ID, Offsets: offsets}
+	}
+	after, err := kafka.List(ctx, m.admin, kafka.Ends, name)
+	// A commit shows in one topic after another, so the last ones before are taken too, and one that is open is waited for.
+	for from := before - control.RecentCuts; err == nil; from = present.next {
+		present.next, err = kafka.Scan(ctx, m.Kafka, name, from, func(record *kgo.Record) {
+			var c control.Cut
+			if control.Unmarshal(record.Value, control.Version, &c) == nil {
+				present.Extend(&c)
+			}
+		})
+		if present.next >= after[name][0] || !service.Sleep(ctx, 100*time.Millisecond) {
+			break
+		}
+	}
+	return present, cmp.Or(err, ctx.Err())
 }

@@ -108,7 +108,7 @@ func (m *Member) Run(stop context.Context) error {
 	} else if m.Debezium != nil {
 		group.Go(func() error { return m.keepDiscovering(groupCtx) })
 	}
-	group.Go(func() error { return m.freeFromFrozen(groupCtx) })
+	group.Go(func() error { return m.audit(groupCtx) })
 	group.Go(func() error { return m.fetch(groupCtx) })
 	group.Go(func() error { return m.keepBooks(groupCtx) })
 	group.Go(func() error { return service.Finished(m.runWriters(groupCtx)) })

@@ -5,6 +5,7 @@ package foreign
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -25,6 +26,9 @@ func Cover(had, event *schema.Table) (*schema.Table, error) {
 	if had != nil {
 		if keyOf(had) != keyOf(event) {
 			return nil, unfollowable(had, "its key has changed")
+		}
+		if had.Keyless() && (len(had.Columns) != len(event.Columns) || slices.ContainsFunc(event.Columns, func(c schema.Column) bool { return had.Find(c.Name) < 0 })) {
+			return nil, unfollowable(had, "it has no key to find its former rows by, its columns have changed") // a before-image would match none
 		}
 		wide = had.Clone()
 	}

@@ -20,6 +20,8 @@ func (c *Conn) Change(ctx context.Context, step target.Step) error {
 	err := c.change(ctx, step)
 	if server, ok := errors.AsType[*pgconn.PgError](err); ok && hasState(err, dependentObjects, notSupported) {
 		return fmt.Errorf("%s (%s); drop what depends on the table, start again, and create that anew", server.Message, server.Detail)
+	} else if hasState(err, objectInUse) {
+		return fmt.Errorf("%w; drop your deferrable constraints on the table, start again, and add them once apply has caught up", err)
 	}
 	return err
 }

@@ -62,7 +62,9 @@ func (p *Publisher) write(ctx context.Context, b *Batch) error {
 		return err
 	}
 	for _, c := range cuts {
+		c.First = b.End.First
 		if value := p.encode(c); value != nil {
+			b.End.First = false
 			produce(&kgo.Record{Topic: control.CutTopic(p.job), Value: value})
 		}
 	}

@@ -94,9 +94,9 @@ func (s *Sequencer) answer() {
 	s.batch.End.Answers, s.batch.End.Unsettled, s.answering, s.urgent = s.answering, unsettled, 0, true
 }
 
-// endReplay notices that the stream is back where it was before going back to a savepoint. Offsets mean nothing on another server.
+// endReplay notices that the stream is back where it was before going back to a savepoint.
 func (s *Sequencer) endReplay() {
-	if s.job.ReplayTo != "" && (s.Tracker.Reached(&s.replayTo, time.Time{}) || !s.quietAt.IsZero()) {
+	if s.job.ReplayTo != "" && s.Tracker.Reached(&s.replayTo, time.Time{}) {
 		s.job.ReplayTo = ""
 	}
 }

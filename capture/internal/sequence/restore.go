@@ -35,6 +35,7 @@ func (s *Sequencer) restore(ctx context.Context, start Start) error {
 	} else if start.Restart {
 		s.job.EpochBase = time.Now().UnixMilli()
 	}
+	s.batch.End.First = start.Job == nil && !start.Restart
 	s.job.ControlTopicID, s.job.RequestTopicID, s.job.Requests = start.Control.ID, s.Requests.TopicID, s.Requests.Next
 	asked := s.job.Stop
 	if s.job.Stop, s.job.Stopped = nil, nil; asked != nil && asked.Run != "" && s.isFor(asked) {
