@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 )
 
@@ -141,6 +142,28 @@ func TestEveryCharacterOfEveryCharacterSet(t *testing.T) {
 	j.awaitEqual("repertoire")
 	j.exec("UPDATE repertoire SET id = id + 10000")
 	j.awaitEqual("repertoire")
+	j.stopAll()
+}
+
+// Several codes of a set can convert to one character, such as the two backslashes of sjis.
+func TestEveryCodeIsAKeyOfItsOwn(t *testing.T) {
+	t.Parallel()
+	j := newJob(t, plain)
+	j.capture.Source.Tables = []string{j.name + `\.codes_.*`}
+	charsets := slices.DeleteFunc(j.charsets(), func(name string) bool { return strings.HasPrefix(name, "utf") || name == "ucs2" })
+	j.exec("SET sql_mode = ''", "CREATE TABLE bytes (code VARBINARY(3))", "INSERT INTO bytes SELECT CHAR(n - 1) FROM "+numbers(1<<16),
+		"DELETE FROM bytes WHERE LENGTH(code) = 2 AND code < x'81'",
+		"INSERT INTO bytes SELECT CONCAT(x'8F', code) FROM bytes WHERE LENGTH(code) = 2 AND code > x'A1'")
+	for _, charset := range charsets {
+		j.exec(fmt.Sprintf("CREATE TABLE codes_%[1]s (k VARCHAR(1) PRIMARY KEY) COLLATE %[1]s_bin", charset),
+			fmt.Sprintf(`INSERT IGNORE INTO codes_%[1]s SELECT CONVERT(code USING %[1]s) FROM bytes
+				WHERE CHAR_LENGTH(CONVERT(code USING %[1]s)) = 1 AND CAST(CONVERT(code USING %[1]s) AS BINARY) = code`, charset))
+	}
+	j.startCapture()
+	j.startApply()
+	for _, charset := range charsets {
+		j.awaitRows("SELECT count(*) FROM st_codes_"+charset, j.sourceRows("SELECT COUNT(*) FROM codes_" + charset)[0][0])
+	}
 	j.stopAll()
 }
 

@@ -85,7 +85,21 @@ func Load(name string, query func(sql string) ([][]string, error)) (*Charset, er
 			return &Charset{table.next, never}, nil
 		}
 	}
+	table.preferASCII()
 	return &Charset{table.next, ascii}, nil
+}
+
+// preferASCII makes each ASCII byte the exact code of its rune, because Convert passes such bytes as they are.
+// MySQL converts a backslash back to the two-byte one of sjis.
+func (t *legacy) preferASCII() {
+	for _, codes := range [][]character{t.one[utf8.RuneSelf:], t.two, t.three, t.four} {
+		for i, c := range codes {
+			codes[i].exact = c.exact && c.r >= utf8.RuneSelf
+		}
+	}
+	for c := range utf8.RuneSelf {
+		t.one[c].exact = true
+	}
 }
 
 // slot returns a code's entry, or nil if the table has no room for such a code.
