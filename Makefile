@@ -9,7 +9,7 @@ export CGO_ENABLED := 0
 # "embedded" or "kafka". Left empty, the demo uses the embedded broker and the tests use Apache Kafka.
 export BROKER
 
-.PHONY: build install test test-drift test-ptosc test-matrix test-long test-interop chaos lint picture demo bench clean
+.PHONY: build install test test-drift test-ptosc test-mysql-target test-matrix test-long test-interop chaos lint picture demo bench clean
 
 build:
 	go build -trimpath -ldflags "$(LDFLAGS)" -o bin/ ./capture ./apply
@@ -22,11 +22,18 @@ install: build
 test:
 	go test -count=1 -timeout $(TEST_TIMEOUT) ./... $(ARGS)
 
+# The target of test-drift and chaos: postgres or mysql.
+TARGET ?= postgres
+
 # Random DML and DDL. One seed again: make test-drift FIRST=17 SEEDS=1
 FIRST ?= 1
 SEEDS ?= 200
 test-drift:
-	go test -count=1 -timeout $(TEST_TIMEOUT) -parallel 6 -run '^TestDrift$$' ./integration -drift.first $(FIRST) -drift.seeds $(SEEDS) $(ARGS)
+	go test -count=1 -timeout $(TEST_TIMEOUT) -parallel 6 -run '^TestDrift$$' ./integration -target $(TARGET) -drift.first $(FIRST) -drift.seeds $(SEEDS) $(ARGS)
+
+# Every case, and a kill at each statement, with a second MySQL as the target.
+test-mysql-target:
+	go test -count=1 -timeout $(TEST_TIMEOUT) -parallel 6 -run '^Test(MySQLTarget.*|Drift)$$' ./integration -target mysql $(ARGS)
 
 test-ptosc:
 	@command -v pt-online-schema-change >/dev/null || \
@@ -61,7 +68,7 @@ picture:
 FAULTS ?= 500
 SEED   ?= 1
 chaos:
-	go test -count=1 -timeout $(TEST_TIMEOUT) -v -run '^TestChaos$$' ./integration -chaos.faults $(FAULTS) -chaos.seed $(SEED) $(ARGS)
+	go test -count=1 -timeout $(TEST_TIMEOUT) -v -run '^TestChaos(KeepsTransactionsWhole)?$$' ./integration -target $(TARGET) -chaos.faults $(FAULTS) -chaos.seed $(SEED) $(ARGS)
 
 # Every build tag, so that the longer runs are checked too.
 TAGS := dist,interop,long,mariadb,picture,ptosc

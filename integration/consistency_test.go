@@ -47,6 +47,9 @@ type auditor struct {
 }
 
 func (j *job) audit(query string, right ...string) *auditor {
+	if j.mirror != nil {
+		return j.auditMirror(query, right...)
+	}
 	a, done := &auditor{}, make(chan struct{})
 	ctx, url := j.t.Context(), j.target.AdminURL(j.name)
 	go func() {

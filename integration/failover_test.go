@@ -201,3 +201,11 @@ func TestFailoverWithoutGTIDsIsRefused(t *testing.T) {
 	j.startCapture()
 	j.awaitRepair()
 }
+
+// newOwnJob returns a job on a server whose global state it may change.
+func newOwnJob(t *testing.T, flags ...string) *job {
+	t.Helper()
+	server, err := stack.StartMySQL(t.Context(), stack.MySQLOptions{Flags: flags})
+	must(t, stopLater(t, server, err))
+	return newJob(t, &source{server, "own"})
+}

@@ -53,6 +53,33 @@ func TestActionsThroughATableThatIsNotCaptured(t *testing.T) {
 	})
 }
 
+func TestKeysThatInnoDBMayHaveLostAreTrustedAfterItsRestart(t *testing.T) {
+	t.Parallel()
+	j := newOwnJob(t)
+	j.createFence()
+	j.createItems("parent", 10)
+	j.createChild("child", "parent", cascades, 30, 10)
+	capture, _ := j.startSynced()
+	j.exec("ALTER TABLE parent RENAME COLUMN id TO code, FORCE")
+	j.settle()
+	capture.stop()
+	capture.mustPrint("restart MySQL")
+
+	capture = j.startCapture()
+	j.exec("FLUSH BINARY LOGS", "DELETE FROM parent WHERE code = 1")
+	capture.awaitSnapshot("child")
+	j.settle()
+	capture.stop()
+
+	must(t, j.source.Restart(t.Context()))
+	j.moveTo(j.source)
+	capture = j.startCapture()
+	j.exec("DELETE FROM parent WHERE code = 2")
+	j.settle()
+	j.stopAll()
+	capture.mustNotResync("child")
+}
+
 func TestSteadyCascadesCauseNoResync(t *testing.T) {
 	t.Parallel()
 	const parents, deletes = 4000, 3000

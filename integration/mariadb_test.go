@@ -6,17 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-
-	"github.com/millrace-cdc/millrace/deploy/stack"
 )
-
-// newOwnJob returns a job on a server whose global state it may change.
-func newOwnJob(t *testing.T, flags ...string) *job {
-	t.Helper()
-	server, err := stack.StartMySQL(t.Context(), stack.MySQLOptions{Flags: flags})
-	must(t, stopLater(t, server, err))
-	return newJob(t, &source{server, "own"})
-}
 
 func (j *job) globalStatus(name string) int64 {
 	j.t.Helper()

@@ -71,6 +71,7 @@ type Change struct {
 	DropsIndex bool
 
 	alteration *alteration
+	renames    *renames
 }
 
 // Parse returns the effects of a statement on base tables, in execution order.

@@ -205,6 +205,7 @@ func readAlter(l *lexer) (changes []Change, ok bool) {
 	}
 	l.skipWait()
 	var others changeSet
+	renamed := &renames{}
 	a := &alteration{session: l.session}
 	to, altered, understood := table, false, true
 	for !l.done() {
@@ -223,14 +224,15 @@ func readAlter(l *lexer) (changes []Change, ok bool) {
 			continue
 		}
 		altered = true
+		renamed.note(clause)
 		others.rewrite(otherTable(clause))
 		understood = understood && a.readClause(&clause)
 	}
 	switch {
 	case !understood:
-		changes = append(changes, Change{Kind: Rewrite, Table: table})
+		changes = append(changes, Change{Kind: Rewrite, Table: table, renames: renamed})
 	case altered:
-		changes = append(changes, Change{Kind: Alter, Table: table, alteration: a})
+		changes = append(changes, Change{Kind: Alter, Table: table, renames: renamed, alteration: a})
 	}
 	changes = append(changes, others.list...)
 	if to != table {

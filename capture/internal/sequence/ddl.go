@@ -27,6 +27,7 @@ func (s *Sequencer) statement(ctx context.Context, q *binlog.Query) error {
 		if err := s.guardHidden(c, text); err != nil {
 			return err
 		}
+		s.unhook(c)
 		if q.Temporary && (c.Kind == ddl.Truncate || c.Kind == ddl.Alter || c.Kind == ddl.Rename) {
 			if t := s.find(c.To); c.Kind == ddl.Rename && t != nil {
 				s.reshape(t, "another table may have taken its name")
@@ -133,6 +134,9 @@ func (s *Sequencer) renamed(ctx context.Context, from, to schema.Name) error {
 	}
 	if t := s.find(to); t != nil {
 		s.reshape(t, "another table took its name")
+		if former := s.tables[s.fold(from)]; former != nil && former.Unhooked != 0 {
+			s.setUnhooked(t, former.Unhooked)
+		}
 	}
 	return nil
 }

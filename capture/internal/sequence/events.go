@@ -51,7 +51,7 @@ func (s *Sequencer) heartbeat() {
 // harmless are the events that change no row, or only lead up to one that does.
 var harmless = []replication.EventType{
 	replication.XID_EVENT, replication.HEARTBEAT_EVENT, replication.HEARTBEAT_LOG_EVENT_V2,
-	replication.ROTATE_EVENT, replication.FORMAT_DESCRIPTION_EVENT, replication.PREVIOUS_GTIDS_EVENT, replication.STOP_EVENT,
+	replication.ROTATE_EVENT, replication.PREVIOUS_GTIDS_EVENT, replication.STOP_EVENT,
 	replication.ROWS_QUERY_EVENT, replication.INTVAR_EVENT, replication.RAND_EVENT, replication.USER_VAR_EVENT,
 	replication.BEGIN_LOAD_QUERY_EVENT, replication.APPEND_BLOCK_EVENT, replication.DELETE_FILE_EVENT,
 	replication.IGNORABLE_EVENT, replication.TRANSACTION_CONTEXT_EVENT, replication.VIEW_CHANGE_EVENT,
@@ -61,6 +61,8 @@ func (s *Sequencer) event(ctx context.Context, e *binlog.Event) error {
 	switch e.Type {
 	case replication.GTID_EVENT, replication.ANONYMOUS_GTID_EVENT, replication.GTID_TAGGED_LOG_EVENT:
 		s.begin()
+	case replication.FORMAT_DESCRIPTION_EVENT:
+		s.rehook(e)
 	case replication.TABLE_MAP_EVENT:
 		return s.tableMap(e)
 	case replication.QUERY_EVENT:

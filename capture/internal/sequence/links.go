@@ -51,7 +51,7 @@ func (s *Sequencer) link() {
 			}
 			l := newLink(fk, parent, child)
 			// The parent's keys would go to Kafka, and the target must have the child's.
-			l.comparable = l.comparable && !slices.Contains(child.publishedAll(l.Columns), -1) &&
+			l.comparable = l.comparable && child.Unhooked == 0 && !slices.Contains(child.publishedAll(l.Columns), -1) &&
 				!slices.ContainsFunc(fk.ParentColumns, func(name string) bool { return s.Rules.Hides(parent.Name, name) })
 			parent.children, child.parents = append(parent.children, l), append(child.parents, l)
 		}

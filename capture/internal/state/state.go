@@ -106,6 +106,8 @@ type Table struct {
 	Whole    bool     `json:"whole,omitempty"`
 	Snapshot Snapshot `json:"snapshot,omitzero"`
 	Facts    Facts    `json:"facts,omitzero"`
+	// Unhooked is the source's Unix time from which InnoDB may not run the actions of the table's foreign keys, or 0.
+	Unhooked int64 `json:"unhooked,omitempty"`
 }
 
 // Flowing reports whether the table's changes are published.
