@@ -109,6 +109,33 @@ func TestMySQLTargetThatTheUserMade(t *testing.T) {
 	}
 }
 
+func TestMySQLTargetSparesWhatTheUserChose(t *testing.T) {
+	t.Parallel()
+	j := newMirroredJob(t, plain)
+	j.exec("CREATE TABLE parent (k VARCHAR(9) COLLATE utf8mb4_bin PRIMARY KEY) CHARSET utf8mb4", "INSERT INTO parent VALUES ('a'), ('A')",
+		"CREATE TABLE child (id INT PRIMARY KEY, k VARCHAR(9) COLLATE utf8mb4_bin, price DECIMAL(10,2), note VARCHAR(5) NOT NULL,"+
+			" FOREIGN KEY (k) REFERENCES parent (k) ON DELETE CASCADE) CHARSET utf8mb4", "INSERT INTO child VALUES (1, 'a', 1, ''), (2, 'A', 2, 'x')")
+	j.execTarget("CREATE TABLE st_child (id int PRIMARY KEY, k varchar(9) COLLATE utf8mb4_0900_ai_ci, price decimal(12,6), note varchar(50))",
+		"INSERT INTO st_child VALUES (9, NULL, 0.123456, NULL), (10, NULL, NULL, 'longer than nine')")
+	j.startCapture().awaitStreaming()
+	j.awaitCaughtUp()
+	j.change("DELETE FROM parent WHERE k = 'a'", "ALTER TABLE child MODIFY price DECIMAL(12,2), MODIFY note VARCHAR(9) NOT NULL",
+		"UPDATE child SET price = 1234567890")
+	j.wantRows("SELECT * FROM st_child ORDER BY id", "2|A|1234567890.000000|x", "9||0.123456|", "10|||longer than nine")
+}
+
+func TestMySQLTargetMergesPaddedKeysAndNamesInAnyCase(t *testing.T) {
+	t.Parallel()
+	j := newMirroredJob(t, plain)
+	j.exec("CREATE TABLE s1 (k BINARY(1) PRIMARY KEY, Total INT)", "CREATE TABLE s2 (k BINARY(2) PRIMARY KEY, Total INT)",
+		"INSERT INTO s1 VALUES ('a', 1), ('b', 2)", "INSERT INTO s2 VALUES ('ab', 3)")
+	j.apply.More["routes"] = "[{match: '.*', table: merged, merge: true, name_case: keep}]"
+	j.startCapture().awaitStreaming()
+	j.awaitCaughtUp()
+	j.change("DELETE FROM s1 WHERE k = 'b'", "ALTER TABLE s1 RENAME COLUMN Total TO total")
+	j.wantRows("SELECT HEX(k), total FROM merged ORDER BY 2", "61|1", "6162|3")
+}
+
 // With its cuts lost, apply takes the whole backlog as one transaction, with barriers in the middle.
 func TestMySQLTargetKeepsTransactionsWholeThroughDDL(t *testing.T) {
 	t.Parallel()
@@ -155,6 +182,24 @@ func TestMySQLTargetKeepsTransactionsWholeThroughDDL(t *testing.T) {
 	if states := slices.Compact(counts); len(states) != 2 {
 		t.Errorf("the target went through %v, want only the first and the last", states)
 	}
+}
+
+func TestMySQLTargetIndexesATableThatTheSameTransactionConverted(t *testing.T) {
+	t.Parallel()
+	j := newMirroredJob(t, plain)
+	j.apply.More["target.consistency"] = "transaction"
+	j.createFence()
+	j.exec("CREATE TABLE heap (n INT, note INT)", "INSERT INTO heap VALUES (1, 1), (2, 2)")
+	_, apply := j.startSynced()
+	apply.stop()
+	j.exec("ALTER TABLE heap MODIFY note VARCHAR(9)")
+	j.resync(j.name + ".heap")
+	j.awaitStatus(j.captureStatus, "current", current)
+	j.exec("DELETE FROM heap WHERE n = 1")
+	j.awaitStatus(j.captureStatus, "current", current)
+	j.deleteRecords(j.name + "-millrace-cuts")
+	j.startApply()
+	j.settle()
 }
 
 func TestMySQLTargetKeepsTransactionsWholeThroughAKill(t *testing.T) {

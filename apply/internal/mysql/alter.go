@@ -43,6 +43,26 @@ func (a *alteration) redefine(name string, now column) {
 	a.add("CHANGE COLUMN", quote(name), a.definition(&now), "COMMENT", text(comment))
 }
 
+// sparing returns a column's new definition, no narrower and no stricter than the user has made it.
+func (a *alteration) sparing(old, now column) column {
+	had := a.actual.find(old.name)
+	if had == nil {
+		return now
+	}
+	now.required = now.required && (had.required || !old.required)
+	switch theirs, ours := had.typ, now.typ; {
+	case theirs.text == old.typ.text:
+	case theirs.is("decimal") && ours.is("decimal"):
+		scale := max(theirs.scale, ours.scale)
+		now.typ = parseType(fmt.Sprintf("decimal(%d,%d)", min(max(theirs.size-theirs.scale, ours.size-ours.scale)+scale, 65), scale))
+	case theirs.base == ours.base && theirs.size > ours.size && now.holds(theirs):
+		now.typ = theirs
+	case ours.whole() && theirs.is("decimal") || theirs.long() && !ours.long() && now.holds(theirs):
+		now.typ = theirs
+	}
+	return now
+}
+
 // keep leaves a column that the source has dropped, nullable and without a default.
 func (a *alteration) keep(old column, name string) {
 	former := old.name
@@ -93,6 +113,9 @@ var stamp = regexp.MustCompile(` ?\[millrace [0-9a-f]{16}\]`)
 // alter runs target.Alter. Names may be swapped, so only the stamp that the same statement leaves tells whether it has run.
 func (c *Conn) alter(ctx context.Context, s target.Alter) error {
 	from, to := relationOf(s.From), relationOf(s.To)
+	if err := c.Lock(ctx, "alter "+to.name.SQL()); err != nil { // the server may still be running that of a member which has died
+		return err
+	}
 	a, err := c.alteration(ctx, to.name)
 	if err != nil {
 		return err
@@ -132,7 +155,7 @@ func (a *alteration) follow(s target.Alter, from, to *relation) (fills []string)
 		case at < 0:
 			a.add("DROP COLUMN", quote(old.name))
 		case old.stored() != to.columns[at].stored() || old.required != to.columns[at].required:
-			a.redefine(old.name, to.columns[at])
+			a.redefine(old.name, a.sparing(old, to.columns[at]))
 		case old.name != to.columns[at].name:
 			a.add("RENAME COLUMN", quote(old.name), "TO", quote(to.columns[at].name))
 		}
@@ -195,7 +218,7 @@ func (c *Conn) convert(ctx context.Context, s target.Convert) error {
 		case had == nil:
 			a.add("ADD COLUMN", a.definition(&now), to.place(i))
 		case retyped || tightened && had.required != now.required:
-			a.redefine(had.name, now)
+			a.redefine(had.name, a.sparing(old, now))
 		case old.name != now.name:
 			a.add("RENAME COLUMN", quote(had.name), "TO", quote(now.name))
 		}

@@ -36,7 +36,7 @@ type action struct {
 	table, ledger *relation
 	// columns are those that refer to the parent, by their place in a parent key.
 	columns []column
-	// folding is set if the case of some of them does not count.
+	// folding is set if the columns' own collations cannot do the matching.
 	folding *digest
 	next    []*action
 	micros  int64
@@ -56,7 +56,8 @@ func (c *Conn) prepareAction(ctx context.Context, of *target.Action, known map[*
 	if len(of.Sinks) > 1 {
 		a.ledger = compiled(of.Sinks[1])
 	}
-	if slices.Contains(of.Folded, true) {
+	// Only a key's collation is known to tell any two texts apart.
+	if slices.Contains(of.Folded, true) || slices.ContainsFunc(a.columns, func(c column) bool { return c.typ.textual() && !c.key }) {
 		a.folding = new(digestOf("parent", a.columns, folded))
 	}
 	for _, sink := range of.Sinks {

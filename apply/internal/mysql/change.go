@@ -20,14 +20,19 @@ func (c *Conn) patiently() func() {
 func (c *Conn) Change(ctx context.Context, step target.Step) error {
 	defer c.patiently()()
 	table, isDDL := subject(step)
+	switch step.(type) {
+	case target.Alter:
+		defer c.use(table.SQL()) // a table remembers only its last, so the next must commit this one's record
+	case target.Create, target.Convert:
+		if c.held {
+			c.rebuilt = append(c.rebuilt, table)
+		}
+	}
 	if !isDDL || !c.midway() {
 		c.use(table.SQL())
 		return c.change(ctx, step)
 	}
 	if !c.uses(table) {
-		if _, once := step.(target.Alter); once {
-			c.use(table.SQL()) // a table remembers only its last
-		}
 		return c.aside(ctx, func(other *Conn) error { return other.Change(ctx, step) })
 	}
 	switch step.(type) {
@@ -89,7 +94,7 @@ func (c *Conn) change(ctx context.Context, step target.Step) error {
 		if !to.keyless() {
 			sql += to.onDuplicate(true)
 		}
-		return c.exec(ctx, sql)
+		return c.insert(ctx, to, sql, false)
 	case target.Alter:
 		return c.alter(ctx, s)
 	case target.Convert:

@@ -170,7 +170,7 @@ func (c *Conn) ensureIndex(ctx context.Context, table target.Name, name string, 
 	if needed, err := missing(); !needed {
 		return err
 	}
-	undoing := c.wrote
+	undoing := c.wrote && !slices.Contains(c.rebuilt, table)
 	if undoing { // DDL would commit half a barrier, or half a source transaction
 		defer c.Close()
 		if err := c.exec(ctx, "ROLLBACK"); err != nil {

@@ -7,8 +7,11 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/millrace-cdc/millrace/apply/internal/target"
+	"github.com/millrace-cdc/millrace/pkg/service"
 )
 
 // transaction is what a connection knows of the one that is open.
@@ -21,6 +24,8 @@ type transaction struct {
 	booked bool
 	// used holds texts that name every table which a held transaction has locked.
 	used map[string]bool
+	// rebuilt are the tables that would lose their added indexes if a held transaction ran again.
+	rebuilt []target.Name
 	// unwanted are the tables to drop after the commit.
 	unwanted []target.Name
 }
@@ -30,6 +35,8 @@ const (
 	giveUpWhenIdle = "wait_timeout = 20"
 	stayWhenIdle   = "wait_timeout = 2000000"
 	outside        = "autocommit = 1, foreign_key_checks = 1, " + stayWhenIdle
+	// pingInterval keeps a session that waits for another from counting as idle.
+	pingInterval = 5 * time.Second
 )
 
 func savepoint(depth int) string { return fmt.Sprint("SAVEPOINT millrace", depth) }
@@ -148,8 +155,13 @@ func (c *Conn) aside(ctx context.Context, do func(*Conn) error) error {
 		return err
 	}
 	defer other.Close()
-	if err := errors.Join(c.exec(ctx, "SET "+stayWhenIdle), other.exec(ctx, "SET foreign_key_checks = 0")); err != nil {
+	if err := other.exec(ctx, "SET foreign_key_checks = 0"); err != nil {
 		return err
 	}
-	return errors.Join(do(other), c.exec(ctx, "SET "+giveUpWhenIdle))
+	waiting, done := context.WithCancel(ctx)
+	var pings sync.WaitGroup
+	pings.Go(func() { service.Every(waiting, pingInterval, func() { _ = c.exec(ctx, "DO 0") }) }) // the next statement tells of a failure
+	defer pings.Wait()
+	defer done()
+	return do(other)
 }

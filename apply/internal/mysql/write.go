@@ -177,9 +177,11 @@ func (c *Conn) insert(ctx context.Context, r *relation, sql string, lax bool) er
 	}
 	expected := 0
 	if lax {
-		if expected = c.odd.weight; len(warnings) < outcome.Warnings {
-			return target.Refused(errors.New("it has more warnings than the server shows: raise max_error_count"), "too many warnings")
-		}
+		expected = c.odd.weight
+	}
+	// Rounding to a type that the user chose can leave a note for every row.
+	if len(warnings) < outcome.Warnings && (lax || !slices.ContainsFunc(r.columns, func(c column) bool { return c.converted })) {
+		return target.Refused(errors.New("it has more warnings than the server shows: raise max_error_count"), "too many warnings")
 	}
 	for _, warning := range warnings {
 		level, code, message := warning[0], number(warning[1]), warning[2]

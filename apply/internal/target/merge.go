@@ -9,6 +9,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/millrace-cdc/millrace/schema"
 )
@@ -89,6 +90,8 @@ func Widest(a, b *schema.Column) (_ *schema.Column, kin bool) {
 		wide = schema.Column{Type: schema.Decimal, Length: int64(max(digits(a), digits(b)) + scale), Scale: scale}
 	case min(kindA, kindB) == schema.KindFloat32 && max(kindA, kindB) == schema.KindFloat64:
 		wide = schema.Column{Type: schema.Double}
+	case a.Type == schema.Binary && b.Type == schema.Binary: // the longer would pad the shorter's values
+		wide.Type, wide.Length = schema.VarBinary, max(a.Length, b.Length)
 	case a.Type == b.Type && a.Collation == b.Collation && a.Labels == nil && a.Type != schema.Bit && a.Type != schema.Decimal:
 		wide.Length, wide.Scale = max(a.Length, b.Length), scale
 	case kindA == schema.KindBytes && kindB == kindA:
@@ -179,7 +182,10 @@ func (k *change) alterShard(ctx context.Context, was *Record) error {
 	}
 	for _, c := range from.Columns {
 		// In MySQL, a crash can leave the column that narrow drops.
-		if to.Named(c.Name) == nil && k.OnDDL != KeepData && (narrow.To.Named(c.Name) != nil || k.r.Form.MySQL) {
+		stays := slices.ContainsFunc(to.Columns, func(now Column) bool {
+			return now.Name == c.Name || k.r.Form.MySQL && strings.EqualFold(now.Name, c.Name)
+		})
+		if !stays && k.OnDDL != KeepData && (narrow.To.Named(c.Name) != nil || k.r.Form.MySQL) {
 			assign.Set = append(assign.Set, Assignment{Column: *merged.Named(c.Name), Of: c, Value: schema.Value{Null: true}})
 		}
 	}
