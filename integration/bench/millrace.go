@@ -209,6 +209,10 @@ func (j *job) verify(ctx context.Context) error {
 // too, so reaching least does not show the end by itself.
 func (j *job) awaitQuiet(ctx context.Context, m meter, least int64) (atLastMove sample, marks int64, err error) {
 	marks = -1
+	quiet := quietPeriod
+	if j.scenario.mode == wholeTransactions { // one commit can take seconds
+		quiet *= 5
+	}
 	for moved := time.Now(); ; {
 		now, err := j.marks(ctx)
 		if err = errors.Join(err, j.running()); err != nil {
@@ -220,7 +224,7 @@ func (j *job) awaitQuiet(ctx context.Context, m meter, least int64) (atLastMove 
 			if marks >= least {
 				atLastMove = m.read()
 			}
-		case marks >= least && still > quietPeriod:
+		case marks >= least && still > quiet:
 			return atLastMove, marks, nil
 		case still > stallTimeout:
 			return atLastMove, marks, fmt.Errorf("stalled with at least %d records to go", least-marks)

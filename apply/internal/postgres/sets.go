@@ -31,11 +31,13 @@ func (s *sets) shrink() {
 	}
 }
 
+func isOld(c batch.Change) bool { return !c.New }
+
 func (s *sets) fill(reader *target.Reader, e *encoder, part target.Part, r *relation, copying bool) error {
 	s.stream, s.copied = append(s.stream[:0], copyHeader...), 0
 	s.written.reset(r.columns)
 	s.removed.reset(r.key)
-	if r.keyless() && slices.ContainsFunc(part.Changes, func(c batch.Change) bool { return !c.New }) {
+	if r.keyless() && slices.ContainsFunc(part.Changes, isOld) {
 		return s.fillMultiset(reader, e, part, r)
 	}
 	for _, change := range part.Changes {

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/millrace-cdc/millrace/apply/internal/target"
 )
@@ -23,8 +25,8 @@ type writing struct {
 	// queued are the statements of the next round trip, and open is set once one has begun a transaction.
 	queued *pgconn.Batch
 	open   bool
-	// copied is set once the write has used COPY.
-	copied bool
+	// copied is set once the write has used COPY, and sliced once it has split a part.
+	copied, sliced bool
 	// settingsSQL and moveSQL begin every write.
 	settingsSQL, moveSQL string
 }
@@ -34,6 +36,8 @@ const (
 	copyRows = 200
 	// copyRestBatches is how long a table goes without COPY once its new rows turned out to be there.
 	copyRestBatches = 8
+	// sliceRows is how many changes a lone writer encodes while the server works on those before.
+	sliceRows = 4000
 )
 
 var binaryFormat = []int16{pgtype.BinaryFormatCode}
@@ -41,7 +45,7 @@ var binaryFormat = []int16{pgtype.BinaryFormatCode}
 // Write implements target.Database.
 func (c *Conn) Write(ctx context.Context, parts []target.Part) error {
 	err := c.attempt(ctx, parts, true)
-	if sqlState(err) == uniqueViolation && c.copied {
+	if sqlState(err) == uniqueViolation && (c.copied || c.sliced) { // or a delete of a later slice frees the value
 		for _, part := range parts {
 			compiled(part.Table.Sinks[0]).copyRest.Store(copyRestBatches)
 		}
@@ -53,11 +57,11 @@ func (c *Conn) Write(ctx context.Context, parts []target.Part) error {
 	return err
 }
 
-// attempt runs a write. Without a COPY it takes one round trip.
-func (c *Conn) attempt(ctx context.Context, parts []target.Part, mayCopy bool) (err error) {
+// attempt runs a write. If hasty is set it may use COPY and slices, without which it takes one round trip.
+func (c *Conn) attempt(ctx context.Context, parts []target.Part, hasty bool) (err error) {
 	c.deadline = c.watch()
 	defer c.deadline.Stop()
-	c.queued, c.open, c.copied, c.encoder.nuls = &pgconn.Batch{}, false, false, 0
+	c.queued, c.open, c.copied, c.sliced, c.encoder.nuls = &pgconn.Batch{}, false, false, false, 0
 	defer func() {
 		if err != nil && c.open && c.db.PgConn().TxStatus() != 'I' {
 			_ = c.undo(ctx) // if this fails, the connection is closed
@@ -70,10 +74,16 @@ func (c *Conn) attempt(ctx context.Context, parts []target.Part, mayCopy bool) (
 	}
 	for _, part := range parts {
 		rest := &compiled(part.Table.Sinks[0]).copyRest
-		copying := mayCopy && len(part.Changes) >= copyRows && (rest.Load() <= 0 || rest.Add(-1) < 0)
+		copying := hasty && len(part.Changes) >= copyRows && (rest.Load() <= 0 || rest.Add(-1) < 0)
+		size := max(len(part.Changes), 1)
+		if hasty && c.depth > 0 && size > sliceRows && !part.Table.Shape.Keyless() && slices.ContainsFunc(part.Changes, isOld) {
+			size, c.sliced = sliceRows, true
+		}
 		for _, sink := range part.Table.Sinks {
-			if err := c.writeTo(ctx, compiled(sink), part, copying); err != nil {
-				return fmt.Errorf("write to %s: %w", part.Table.Target, err)
+			for changes := range slices.Chunk(part.Changes, size) {
+				if err := c.writeTo(ctx, compiled(sink), target.Part{Table: part.Table, Changes: changes}, copying); err != nil {
+					return fmt.Errorf("write to %s: %w", part.Table.Target, err)
+				}
 			}
 		}
 	}
@@ -115,7 +125,11 @@ const byIndex = `set_config('plan_cache_mode', 'force_generic_plan', true), set_
 
 func (c *Conn) writeTo(ctx context.Context, r *relation, part target.Part, copying bool) error {
 	s := &c.sets
-	if err := s.fill(&c.reader, &c.encoder, part, r, copying); err != nil {
+	var sending errgroup.Group
+	if c.sliced {
+		sending.Go(func() error { return c.send(ctx) })
+	}
+	if err := cmp.Or(s.fill(&c.reader, &c.encoder, part, r, copying), sending.Wait()); err != nil {
 		return err
 	}
 	if s.removed.rows > 0 {
