@@ -69,6 +69,9 @@ func (c *Config) Validate() error {
 	if c.DeadLetters.Enabled && c.Target.Consistency == target.ByTransaction {
 		problems = append(problems, errors.New("dead_letters would leave rows out of transactions, which target.consistency: transaction keeps whole: choose one"))
 	}
+	if c.Verify.Repair && c.Target.OnDDL == target.KeepData {
+		problems = append(problems, errors.New("verify.repair would remove the rows that target.on_ddl: keep_data keeps: choose one"))
+	}
 	if c.Input == FromDebezium && (c.Target.Consistency == target.ByTransaction || c.OnGap == control.ResyncOnGap || c.DeadLetters.Enabled) {
 		problems = append(problems, errors.New("target.consistency: transaction, on_gap: resync and dead_letters need Millrace's capture: remove them, or input: debezium"))
 	}

@@ -137,3 +137,15 @@ func TestVerifyCatchesFaultyConversions(t *testing.T) {
 		t.Fatalf("a repair through the same faults left %d differences", v.Left)
 	}
 }
+
+func TestVerifyFindsARowBesideSteadyCascades(t *testing.T) {
+	t.Parallel()
+	j := newJob(t, plain)
+	j.createItems("parent", 2)
+	j.createChild("child", "parent", cascades, 4, 2)
+	j.exec("ALTER TABLE child ADD note INT")
+	j.startVerified()
+	j.execTarget("UPDATE st_child SET note = 1 WHERE id = 1")
+	j.startLoad(func(int) []string { return []string{"UPDATE parent SET id = -id WHERE ABS(id) = 1"} })
+	j.verify(1, j.name+".child").mustList(t, "child different (id)=(1) note")
+}

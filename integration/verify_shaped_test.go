@@ -25,6 +25,11 @@ func TestVerifyKnowsRules(t *testing.T) {
 	must(t, err)
 	j.verify(0, "--repair").mustList(t, "people extra (id)=(4)", "people missing (id)=(5)", "people different (id)=(6) credit",
 		`accounts different (email)=("`+hashed[0]+`") n`, "events different (serial)=(2) n")
+
+	delete(j.capture.More, "rules")
+	stale := j.verifyCommand(1, "--repair", j.name+".accounts")
+	stale.mustPrint("capture masks its key")
+	stale.mustNotPrint("example.com")
 }
 
 func TestVerifyKnowsRoutes(t *testing.T) {
@@ -56,6 +61,7 @@ func TestVerifyKnowsRoutes(t *testing.T) {
 	j.verify(0, "--repair").mustList(t, "shard2 extra (id)=(2)", "shared extra (id)=(3)", "heap missing 1",
 		"typed different (id)=(0x123e4567e89b12d3a456426614174000) raw,flag,doc,price,rough,digits,at,day,n,code")
 	must(t, j.checkRows("SELECT name FROM st_shared WHERE id > 2", "theirs"))
+	must(t, j.checkRows("SELECT _deleted, name <> '' FROM merged WHERE _source_table = 'shard2' AND id = 2", "t|t"))
 }
 
 func TestVerifyTellsOfDeadLetters(t *testing.T) {

@@ -176,6 +176,17 @@ func findAndRepair(j *job) {
 	}
 }
 
+func TestVerifySiftsALargeTableWithoutAKey(t *testing.T) {
+	t.Parallel()
+	j := newJob(t, plain)
+	j.exec("CREATE TABLE heap (n INT)", "INSERT INTO heap SELECT n FROM "+numbers(300_000))
+	j.startVerified()
+	j.execTarget("DELETE FROM st_heap WHERE n % 20 = 0")
+	if heap := j.verify(1).Tables[0]; heap.Count != 15_000 || heap.Rows != 300_000 {
+		t.Fatalf("got %d differences in %d rows", heap.Count, heap.Rows)
+	}
+}
+
 func TestVerifyTablesThatAreFarOff(t *testing.T) {
 	t.Parallel()
 	j := newJob(t, gtid)

@@ -93,6 +93,8 @@ type Layout struct {
 	TopicID string `json:"topic_id"`
 	envelope.Encoding
 	Shape *schema.Table `json:"shape"`
+	// MaskedKey is set if rules stand between the source's values and the key.
+	MaskedKey bool `json:"masked_key,omitempty"`
 	// KeySchema and ValueSchema are the Avro schemas, for other consumers.
 	KeySchema   string `json:"key_schema,omitempty"`
 	ValueSchema string `json:"value_schema,omitempty"`

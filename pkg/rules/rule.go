@@ -125,3 +125,8 @@ func (s Set) Reveals(table schema.Name, column string, newTable schema.Name, new
 	return len(after.hiders(newColumn)) == 0 ||
 		slices.ContainsFunc(after.derivations(newColumn), func(d derivation) bool { return !slices.Contains(allowed, d) })
 }
+
+// HidesKey reports whether Hides holds for a column of a shape's key.
+func (s Set) HidesKey(shape *schema.Table) bool {
+	return slices.ContainsFunc(shape.KeyColumns(), func(i int) bool { return s.Hides(shape.Name, shape.Columns[i].Name) })
+}

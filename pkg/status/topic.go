@@ -57,10 +57,24 @@ func Read(ctx context.Context, settings config.Kafka, job string) (*Pipeline, er
 	return assemble(latest, nil, parseTables), err
 }
 
-// Store stores the outcome of a verify.
+// Store stores the outcome of a verify. Differences stay on record until a run has compared their tables again.
 func (v Verification) Store(ctx context.Context, settings config.Kafka, job string) error {
+	p, err := Read(ctx, settings, job)
+	if err != nil {
+		return err
+	}
 	v.Version = Version
+	v.inherit(p.Verification(v.Group))
 	return kafka.Put(ctx, settings, record(job, Verify+"/"+v.Group, v))
+}
+
+func (v *Verification) inherit(last *Verification) {
+	if last == nil || last.Repaired || v.Differences > 0 && !v.Repaired {
+		return
+	}
+	if v.Error != "" || slices.ContainsFunc(last.Differing, func(table string) bool { return slices.Contains(v.Skipped, table) }) {
+		v.Differences, v.Differing, v.Repaired = last.Differences, last.Differing, false
+	}
 }
 
 func record[T *Report | tableList | Verification](job, key string, value T) *kgo.Record {

@@ -51,7 +51,7 @@ type Letter struct {
 	Topic     string `json:"topic"`
 	Partition int32  `json:"partition"`
 	Offset    int64  `json:"offset"`
-	// Repair asks for the row again. It is nil if the table has no key.
+	// Repair asks for the row again. It is nil if that takes a resync.
 	Repair *control.Repair `json:"repair,omitempty"`
 }
 

@@ -10,7 +10,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/millrace-cdc/millrace/apply/internal/target"
-	"github.com/millrace-cdc/millrace/pkg/control"
 	"github.com/millrace-cdc/millrace/pkg/kafka"
 	"github.com/millrace-cdc/millrace/pkg/service"
 	"github.com/millrace-cdc/millrace/pkg/status"
@@ -42,7 +41,7 @@ func (k *keeper) Add(ctx context.Context, r *target.Refusal) error {
 	}
 	l := Letter{
 		Version, k.Group, time.Now(), r.Table.Shape.Name, r.Table.Target.String(), r.KeyText, r.Cause.Error(),
-		r.Change.Topic, r.Change.Partition, r.Change.Offset, control.RepairOf(r.Table.Shape, []schema.Row{r.Key}).Repair,
+		r.Change.Topic, r.Change.Partition, r.Change.Offset, r.Table.Repair([]schema.Row{r.Key}).Repair,
 	}
 	if k.known[l.key()] = true; len(k.known) > k.Limit {
 		return r.Err(fmt.Sprintf("that is more dead letters than dead_letters.limit, %d: change the target so that it takes the rows, "+

@@ -170,3 +170,12 @@ func (c *Conn) compile(epoch int64, text string, known *Table) (*Table, error) {
 	p.Codec, p.extended = p.Encoding.Codec(c.Job, p.Shape), len(p.Sinks[0].Relation().Columns) > len(p.Shape.Columns)
 	return &Table{epoch, p}, nil
 }
+
+// Repair returns the request that sends the rows with some keys again. Where a row has gone, capture can
+// send only its key, which a soft delete would write over the last values. A resync leaves those.
+func (r *Record) Repair(keys []schema.Row) control.Request {
+	if r.Form.SoftDelete {
+		return control.Request{Resync: []schema.Name{r.Shape.Name}}
+	}
+	return control.RepairOf(r.Shape, keys)
+}

@@ -43,5 +43,5 @@ func (t *table) repairOfRows() *control.Request {
 	if t.result.Cut {
 		return resync
 	}
-	return new(control.RepairOf(t.stored.Shape, keys))
+	return new(t.stored.Repair(keys))
 }

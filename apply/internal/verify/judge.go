@@ -1,16 +1,13 @@
 package verify
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"reflect"
 	"slices"
 
-	"github.com/millrace-cdc/millrace/apply/internal/catchup"
 	"github.com/millrace-cdc/millrace/apply/internal/verify/form"
 	"github.com/millrace-cdc/millrace/pkg/control"
-	"github.com/millrace-cdc/millrace/pkg/envelope"
 	"github.com/millrace-cdc/millrace/schema"
 )
 
@@ -35,6 +32,8 @@ type suspect struct {
 	before, target, after sight
 	// changed is set if the topic shows the key. The others are set if one of its images is the side's row.
 	changed, sourceShown, targetShown bool
+	// unseen is set if the row may have changed and changed back without a record.
+	unseen bool
 }
 
 // judgeSuspects judges those that wait, in batches of bounded size.
@@ -94,14 +93,14 @@ func (t *table) judge(ctx context.Context, keys []string) (again []string, err e
 	if open = slices.DeleteFunc(open, func(s *suspect) bool { return t.agree(s.after, s.target) }); len(open) == 0 {
 		return nil, nil
 	}
-	unseen, err := t.readWindow(ctx, window, open)
+	err = t.readWindow(ctx, window, open)
 	if err != nil {
 		return nil, err
 	}
 	for _, s := range open {
 		switch {
 		case s.sourceShown && s.targetShown && !t.form.Shape.Keyless():
-		case s.changed || unseen || s.before.tally != s.after.tally:
+		case s.changed || s.unseen || s.before.tally != s.after.tally:
 			again = append(again, s.key)
 		default:
 			t.convict(s)
@@ -139,52 +138,6 @@ func (t *table) seeTarget(ctx context.Context, all []*suspect) error {
 	return t.see(ctx, t.target, slices.DeleteFunc(slices.Clone(all), func(s *suspect) bool { return s.target.copies > 0 || s.before.copies == 0 }), of)
 }
 
-// readWindow notes what the topic shows of the suspects. unseen is set if rows may have changed and changed back without a record.
-func (t *table) readWindow(ctx context.Context, window *catchup.Window, all []*suspect) (unseen bool, err error) {
-	if err := t.pipeline.sync(ctx); err != nil {
-		return false, err
-	}
-	byKey := make(map[string]*suspect, len(all))
-	for _, s := range all {
-		byKey[s.key] = s
-	}
-	var digest form.Digest
-	show := func(row schema.Row) *suspect {
-		if row == nil {
-			return nil
-		}
-		t.published.Digest(&digest, row, form.Topic)
-		s := byKey[string(digest.Key)]
-		if s != nil {
-			s.shown(tally{1, digest.Sum})
-		}
-		return s
-	}
-	var envelopes envelope.Reader
-	var reshaped bool
-	err = window.Read(ctx, func(b *control.Barrier) {
-		// A foreign key's delete leaves no record either, but to undo it takes one.
-		reshaped = reshaped || b.Action != control.Follow
-		unseen = unseen || b.Cascade != nil && slices.ContainsFunc(b.Cascade.Steps, func(step control.Step) bool { return len(step.New) > 0 })
-	}, func(value []byte) {
-		before, after, err := envelopes.Read(t.stored.Codec, value)
-		unseen = unseen || err != nil
-		if s := cmp.Or(show(before), show(after)); s != nil && (before == nil || after == nil) {
-			s.shown(tally{})
-		}
-	})
-	if err == nil && reshaped {
-		return false, errChanged
-	}
-	return unseen, cmp.Or(err, t.checkUnchanged(ctx))
-}
-
-func (s *suspect) shown(image tally) {
-	s.changed = true
-	s.sourceShown = s.sourceShown || image == s.before.tally || image == s.after.tally
-	s.targetShown = s.targetShown || image == s.target.tally
-}
-
 // checkUnchanged fails unless the plan still holds.
 func (t *table) checkUnchanged(ctx context.Context) error {
 	if now, unsettled := t.pipeline.table(t.result.name); unsettled || now == nil || !reflect.DeepEqual(now.Record, t.stored.Record) {
@@ -207,11 +160,7 @@ func (t *table) convict(s *suspect) {
 	case lacking < 0:
 		d.Kind = Extra
 	default:
-		for i, sum := range s.after.columns {
-			if sum != s.target.columns[i] {
-				d.Columns = append(d.Columns, t.form.Shape.Columns[i].Name)
-			}
-		}
+		d.Columns = t.differingColumns(s)
 	}
 	if t.form.Shape.Keyless() {
 		d.Copies = max(lacking, -lacking)

@@ -113,8 +113,10 @@ func (p *pipeline) askCapture(ctx context.Context) error {
 // catchUp waits until the targets of some tables have what the source has committed by now, unless they are in a snapshot.
 func (p *pipeline) catchUp(ctx context.Context, wanted func(schema.Name) bool) error {
 	return p.wait(ctx, func(ctx context.Context) error {
-		if err := p.askCapture(ctx); err != nil {
-			return err
+		for range 2 { // a commit reaches its topics one by one, and all of them before the next begins
+			if err := p.askCapture(ctx); err != nil {
+				return err
+			}
 		}
 		point, err := p.link.Now(ctx)
 		if err != nil {

@@ -77,6 +77,8 @@ func (t *table) plan(ctx context.Context) error {
 		result.Skipped = "the job captures it, but source.tables does not match it"
 	case t.actual == nil || t.actual.Columns == nil:
 		result.Differences = []Difference{{Kind: MissingTable}}
+	case stored.MaskedKey && !t.Capture.rules().HidesKey(stored.Shape): // the source's keys would be printed, and a repair would send them to Kafka
+		result.Skipped = "capture masks its key, and the rules given here do not: give --source the file that capture runs with"
 	default:
 		return t.fit()
 	}

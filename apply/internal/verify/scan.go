@@ -98,8 +98,6 @@ func (t *table) compareRange(ctx context.Context, w *worker, from, to side.Bound
 // buckets holds a tally for each share of the keys.
 type buckets [1 << 16]tally
 
-func bucketOf(d *form.Digest) uint16 { return uint16(d.KeySum()) }
-
 // byLookups looks up each range of the source in the target, key by key. That misses the target's extra rows.
 // So it then reads the target, and looks in the source for the keys of the buckets that have more than were found.
 func (t *table) byLookups(ctx context.Context) error {
@@ -108,7 +106,7 @@ func (t *table) byLookups(ctx context.Context) error {
 	weigh := func(d *form.Digest, copies int64) {
 		mu.Lock()
 		defer mu.Unlock()
-		balance[bucketOf(d)].sum += uint64(copies) * d.KeySum()
+		balance[bucketAt(d, 0)].sum += uint64(copies) * d.KeySum()
 	}
 	err := t.walk(ctx, t.source, func(ctx context.Context, w *worker, from, to side.Bound) error {
 		whole, err := t.readRange(ctx, w, from, to)
@@ -133,7 +131,7 @@ func (t *table) byLookups(ctx context.Context) error {
 		w.rows.reset()
 		whole := true
 		err := t.owned.read(ctx, w, t.owned.Between(from, to), func(d *form.Digest) {
-			whole = (balance[bucketOf(d)].sum == 0 || w.rows.add(d, 1, setLimit)) && whole
+			whole = (balance[bucketAt(d, 0)].sum == 0 || w.rows.add(d, 1, setLimit)) && whole
 		})
 		if err == nil {
 			err = t.source.lookUp(ctx, w, w.rows.uneven(), false, func(_ int, d *form.Digest) { w.rows.add(d, -1, setLimit) })
@@ -141,68 +139,4 @@ func (t *table) byLookups(ctx context.Context) error {
 		t.suspects.add(w.rows.uneven(), !whole)
 		return err
 	})
-}
-
-// both reads the whole of each side, at the same time, so that few changes fall between the two.
-func (t *table) both(ctx context.Context, w *worker, source, target func(*form.Digest)) error {
-	var group errgroup.Group
-	group.Go(func() error { return t.source.read(ctx, w, nil, source) })
-	group.Go(func() error { return t.owned.read(ctx, w, nil, target) })
-	return group.Wait()
-}
-
-// byBuckets needs no key and no order. It sums up both sides by bucket, and reads them again for the rows of the buckets that differ.
-func (t *table) byBuckets(ctx context.Context) error {
-	source, target := new(buckets), new(buckets)
-	err := t.with(ctx, func(w *worker) error {
-		return t.both(ctx, w, func(d *form.Digest) {
-			source[bucketOf(d)].add(d, 1)
-			t.count(1)
-		}, func(d *form.Digest) { target[bucketOf(d)].add(d, 1) })
-	})
-	for next := 0; err == nil && next < len(source); {
-		var chosen [len(source)]bool
-		var rows int64
-		for ; next < len(source) && rows < setLimit/2; next++ {
-			if chosen[next] = source[next] != target[next]; chosen[next] {
-				rows += source[next].copies + target[next].copies
-			}
-		}
-		if rows > 0 {
-			err = t.with(ctx, func(w *worker) error { return t.compareBuckets(ctx, w, chosen[:]) })
-		}
-		if err == nil && t.suspects.many() {
-			err = t.judgeSuspects(ctx)
-		}
-	}
-	return err
-}
-
-func (t *table) compareBuckets(ctx context.Context, w *worker, chosen []bool) error {
-	var mu sync.Mutex
-	whole := true
-	adding := func(copies int64) func(*form.Digest) {
-		return func(d *form.Digest) {
-			if chosen[bucketOf(d)] {
-				mu.Lock()
-				defer mu.Unlock()
-				whole = w.rows.add(d, copies, setLimit) && whole
-			}
-		}
-	}
-	w.rows.reset()
-	err := t.both(ctx, w, adding(1), adding(-1))
-	for i, net := range w.rows.tallies {
-		if t.tolerates(net.copies) {
-			w.rows.tallies[i] = tally{}
-		}
-	}
-	t.suspects.add(w.rows.uneven(), !whole)
-	return err
-}
-
-// tolerates reports whether the target may have this many copies fewer than the source.
-// If it had rows before and has no key, nothing tells those from extra ones.
-func (t *table) tolerates(fewer int64) bool {
-	return fewer < 0 && t.stored.Shared && t.form.Shape.Keyless()
 }

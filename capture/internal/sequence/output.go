@@ -3,7 +3,6 @@ package sequence
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/millrace-cdc/millrace/capture/internal/publish"
 	"github.com/millrace-cdc/millrace/schema"
@@ -37,7 +36,7 @@ func (s *Sequencer) setOutput(ctx context.Context, t *table) error {
 		out.Codec = t.encoding.Codec(s.Job, out.Shape)
 	}
 	t.out, t.Rule = out.InEpoch(t.Epoch), s.Rules.Fingerprint(t.Name)
-	t.SecretKey = slices.ContainsFunc(t.Shape.KeyColumns(), func(i int) bool { return s.Rules.Hides(t.Name, t.Shape.Columns[i].Name) })
+	t.SecretKey = s.Rules.HidesKey(t.Shape)
 	return nil
 }
 

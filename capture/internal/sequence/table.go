@@ -151,7 +151,7 @@ func (s *Sequencer) barrier(t *table, b *control.Barrier) {
 	s.releaseCascadesOf(t)
 	if !t.announced {
 		t.announced, t.Encoding = true, t.encoding
-		b.Layout = &control.Layout{Topic: t.Topic.Name, TopicID: t.Topic.ID, Encoding: t.encoding, Shape: t.out.Shape}
+		b.Layout = &control.Layout{Topic: t.Topic.Name, TopicID: t.Topic.ID, Encoding: t.encoding, Shape: t.out.Shape, MaskedKey: s.Rules.HidesKey(t.out.Shape)}
 		b.KeySchema, b.ValueSchema = t.out.Codec.AvroSchemas()
 	}
 	b.Epochs = []control.Epoch{s.nextEpoch(t)}
