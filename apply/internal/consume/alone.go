@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -37,7 +39,8 @@ func (m *Member) beginAlone(ctx context.Context, controlTopic kafka.Topic) (err 
 	if err := m.resume(ctx, controlTopic); err != nil {
 		return err
 	}
-	if m.client, err = kafka.Connect(ctx, m.Kafka, reading...); err != nil {
+	// A partition that was parked is asked for only after the fetch under way, and the goal waits for it.
+	if m.client, err = kafka.Connect(ctx, m.Kafka, append(slices.Clip(reading), kgo.FetchMaxWait(100*time.Millisecond))...); err != nil {
 		return err
 	}
 	if err := m.checkTopics(ctx); err != nil {

@@ -11,7 +11,7 @@ import (
 const (
 	// goalRecords is the size up to which cuts that wait go into one transaction. One cut can be of any size.
 	// It is more for more topics, each of which is fetched in large parts.
-	goalRecords, topicRecords = 40_000, 10_000
+	goalRecords, topicRecords = 200_000, 10_000
 	// goalTopics bounds the tables that it locks, likewise.
 	goalTopics = 1000
 	// cutsAhead bounds the cuts that are read ahead.
