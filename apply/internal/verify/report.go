@@ -3,6 +3,7 @@ package verify
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -96,7 +97,8 @@ func (r *Report) sum() {
 // Verification returns what status, the page and the metrics show.
 func (r *Report) Verification(group string) status.Verification {
 	v := status.Verification{Group: group, Started: r.Started, Finished: r.Finished, Rows: r.Rows, Differences: r.Left, Unjudged: r.Unjudged}
-	if v.Repaired = r.Differences > 0 && r.Left == 0; v.Repaired {
+	inDoubt := slices.ContainsFunc(r.Tables, func(t *Result) bool { return t.After != nil && t.After.Unjudged > 0 })
+	if v.Repaired = r.Differences > 0 && r.Left == 0 && !inDoubt; v.Repaired {
 		v.Differences = r.Differences
 	}
 	for _, t := range r.Tables {
