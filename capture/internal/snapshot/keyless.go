@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -9,6 +10,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/millrace-cdc/millrace/capture/internal/publish"
+	"github.com/millrace-cdc/millrace/capture/internal/source"
 	"github.com/millrace-cdc/millrace/pkg/mysqlconn"
 	"github.com/millrace-cdc/millrace/pkg/service"
 )
@@ -24,6 +26,9 @@ func (w *worker) readKeyless(ctx context.Context, l *Load) error {
 	attempts := 0
 	return w.persist(ctx, l, func() error {
 		defer w.disconnect()
+		if err := w.conn.Exec("SET " + source.Patient); err != nil { // the read waits for Kafka and the throttle
+			return err
+		}
 		marker, err := w.server.Connect(ctx)
 		if err != nil {
 			return err
@@ -80,7 +85,7 @@ func longQueryRuns(conn *mysqlconn.Conn) bool {
 // It waits a second at most, because writers queue behind it.
 func (w *worker) holdCommits(ctx context.Context, l *Load, conn *mysqlconn.Conn) error {
 	slog.Info("holding commits for an instant, to start the snapshot of a busy table without a key", "table", l.shape.Name.String())
-	err := conn.Exec("FLUSH NO_WRITE_TO_BINLOG TABLES WITH READ LOCK")
+	err := cmp.Or(conn.Exec("SET "+source.Impatient), conn.Exec("FLUSH NO_WRITE_TO_BINLOG TABLES WITH READ LOCK"))
 	switch mysqlconn.Code(err) {
 	case mysql.ER_LOCK_WAIT_TIMEOUT:
 		service.Sleep(ctx, 10*time.Second)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/capture/internal/decode"
 	"github.com/millrace-cdc/millrace/capture/internal/publish"
+	"github.com/millrace-cdc/millrace/capture/internal/source"
 	"github.com/millrace-cdc/millrace/capture/internal/state"
 	"github.com/millrace-cdc/millrace/pkg/envelope"
 	"github.com/millrace-cdc/millrace/pkg/mysqlconn"
@@ -56,6 +57,7 @@ func (w *worker) connect(ctx context.Context) (err error) {
 	if w.conn == nil {
 		if w.conn, err = w.server.Connect(ctx); err == nil {
 			w.conn.SetPatience(readTimeout)
+			err = w.conn.Exec("SET " + source.PromptReader)
 		}
 	}
 	return err

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -45,11 +46,11 @@ type Description struct {
 // so no DDL falls between the shape and its position. keyIndex is the unique
 // key in use, if any, which stays the key as long as it can.
 func (s *Server) Describe(conn *mysqlconn.Conn, name schema.Name, keyIndex string) (d Description, err error) {
-	if err := conn.Exec("BEGIN"); err != nil {
+	if err := cmp.Or(conn.Exec("SET "+Impatient), conn.Exec("BEGIN")); err != nil {
 		return d, err
 	}
 	defer func() {
-		if ended := conn.Exec("ROLLBACK"); err == nil {
+		if ended := cmp.Or(conn.Exec("ROLLBACK"), conn.Exec("SET "+Patient)); err == nil {
 			err = ended
 		}
 	}()

@@ -18,7 +18,15 @@ import (
 const sessionSettings = `SET NAMES utf8mb4, character_set_results = NULL, time_zone = '+00:00', autocommit = 1,
 	sql_mode = 'ALLOW_INVALID_DATES', sql_select_limit = 18446744073709551615,
 	sql_big_selects = 1, sql_auto_is_null = 0, max_sort_length = 16384, lock_wait_timeout = 1,
-	net_write_timeout = 86400, wait_timeout = 2147483`
+	` + Patient
+
+// A session that holds locks on the source is Impatient, so that the server ends it if capture freezes or loses its host.
+const (
+	Patient   = "net_write_timeout = 86400, wait_timeout = 2147483"
+	Impatient = PromptReader + ", wait_timeout = 5"
+	// PromptReader is enough where only a running query has locks.
+	PromptReader = "net_write_timeout = 20"
+)
 
 // dialect is the SQL in which MySQL and MariaDB differ.
 type dialect struct {
