@@ -97,11 +97,12 @@ func (s *Schedule) run(ctx context.Context) {
 				slog.Warn("verify", "table", t.Table, "result", t.text())
 			}
 		}
-		slog.Info("verified", "tables", v.Tables, "rows", v.Rows, "differences", v.Differences, "repaired", v.Repaired, "unjudged", v.Unjudged)
 	}
 	// Without it, the next run would be due at once.
 	if err := service.Retry(ctx, func() error { return v.Store(ctx, s.Kafka, s.Job) }); err != nil {
 		slog.Warn("cannot store the outcome of verify", "cause", err.Error())
 		service.Sleep(ctx, s.Every)
+	} else if v.Error == "" {
+		slog.Info("verified", "tables", v.Tables, "rows", v.Rows, "differences", v.Differences, "repaired", v.Repaired, "unjudged", v.Unjudged)
 	}
 }
