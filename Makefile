@@ -19,8 +19,9 @@ install: build
 	install -m 0755 bin/capture bin/apply "$(DESTDIR)$(PREFIX)/bin"
 
 # ARGS go to "go test": make test ARGS='-v -run Snapshot'
+# The tests mostly wait for servers, so more run at once than a small machine has cores.
 test:
-	go test -count=1 -timeout $(TEST_TIMEOUT) ./... $(ARGS)
+	go test -count=1 -timeout $(TEST_TIMEOUT) -parallel 4 ./... $(ARGS)
 
 # The target of test-drift and chaos: postgres or mysql.
 TARGET ?= postgres
