@@ -64,7 +64,7 @@ func TestTableTooWideForPostgreSQL(t *testing.T) {
 			capture.stop()
 			j.capture.Source.Tables = []string{j.name + `\.(items|fence)`}
 			j.resync("--all")
-			j.startCapture()
+			j.startCapture().awaitSnapshot("items") // so that its barriers can overtake the one that fails
 			j.startApply()
 			j.settle("items")
 			j.stopAll()

@@ -23,6 +23,9 @@ func (m *Member) SkipToRestart(ctx context.Context) (repairing bool, err error) 
 	if err != nil || asked || restart.First == nil {
 		return asked, err
 	}
+	m.mu.Lock()
+	restart.Stuck = len(m.unrun) > 0 && m.unrun[0].offset < restart.Offset
+	m.mu.Unlock()
 	conn, err := m.Target.Connect(ctx)
 	if err != nil {
 		return false, err

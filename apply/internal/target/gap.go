@@ -11,6 +11,8 @@ type Restart struct {
 	Offset         int64
 	// First gives, by topic, the number of the first barrier after it, for each table that the member takes.
 	First map[string]int64
+	// Stuck is set if an earlier barrier has not run. It can be of a table that the target never got, which the others may have overtaken.
+	Stuck bool
 }
 
 // SkipTo gives up everything before a Restart barrier, and reports whether the
@@ -39,7 +41,7 @@ func (c *Conn) SkipTo(ctx context.Context, restart Restart, former *Conn) (skipp
 		if err != nil {
 			return err
 		}
-		if sameTopic && c.passed(restart, tables) {
+		if sameTopic && !restart.Stuck && c.passed(restart, tables) {
 			return errNotYet
 		}
 		for _, t := range tables {
