@@ -38,6 +38,14 @@ type connectWorker struct {
 	api stack.ConnectAPI
 }
 
+// needWorker starts the worker, unless it runs already.
+func (r *rig) needWorker(ctx context.Context) (err error) {
+	if r.worker == nil {
+		r.worker, err = startConnectWorker(ctx, r.dir.Path, r.kafka.Brokers)
+	}
+	return err
+}
+
 func startConnectWorker(ctx context.Context, dir string, brokers []string) (*connectWorker, error) {
 	log.Print("starting Kafka Connect")
 	java, err := stack.Java(ctx)

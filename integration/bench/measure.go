@@ -32,7 +32,9 @@ type copier interface {
 type entrant struct {
 	copier
 	contender contender
-	failed    bool
+	// feeds is set if it only fills topics that the entrants after it read. Its time is not reported.
+	feeds  bool
+	failed bool
 }
 
 // A result is every run of one workload.
@@ -64,15 +66,10 @@ func (r result) rate(c contender) float64 {
 }
 
 // warmUp gives the JVMs of Kafka and of the peer time to compile their hot paths.
-func (r *rig) warmUp(ctx context.Context, withPeer bool) (err error) {
-	if withPeer && r.opts.peerRuns > 0 {
-		if r.worker, err = startConnectWorker(ctx, r.dir.Path, r.kafka.Brokers); err != nil {
-			return err
-		}
-	}
+func (r *rig) warmUp(ctx context.Context, withPeer bool) error {
 	s := churned("warm-up", []table{orders()}, 300_000, rowsPerTransaction, min(r.opts.scale, 1))
 	s.peer = withPeer
-	_, err = r.measure(ctx, s, options{only: regexp.MustCompile(""), runs: r.opts.runs, peerRuns: r.opts.peerRuns})
+	_, err := r.measure(ctx, s, options{only: regexp.MustCompile(""), runs: r.opts.runs, peerRuns: r.opts.peerRuns})
 	return err
 }
 
@@ -81,6 +78,9 @@ func (r *rig) entrants(s scenario, opts options) []*entrant {
 	runs := opts.runs
 	if s.once {
 		runs = min(runs, 1)
+	}
+	if s.mode.debezium {
+		return r.debeziumInputEntrants(s, runs, opts.limits)
 	}
 	peerRuns := opts.peerRuns
 	if !s.limits { // three runs of the peer on every shape would double the benchmark's time
@@ -153,6 +153,9 @@ func (r *result) race(ctx context.Context, entrants []*entrant, announce bool, s
 			log.Print(err)
 			errs = append(errs, err)
 			e.failed, r.failed[e.contender] = true, true
+			continue
+		}
+		if e.feeds {
 			continue
 		}
 		r.samples[e.contender] = append(r.samples[e.contender], s)

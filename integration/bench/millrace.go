@@ -30,6 +30,7 @@ kafka:
 http: {listen: '127.0.0.1:0'}
 kafka:
   brokers: [%s]
+  group: %s
 target:
   url: %s
 `
@@ -43,14 +44,21 @@ target:
 
 // A job is one Millrace pipeline with its page and metrics on, and a target database of its own.
 type job struct {
-	rig            *rig
-	scenario       scenario
-	name           string
+	rig      *rig
+	scenario scenario
+	name     string
+	// topicPrefix is name, unless the job is apply alone, on topics that another has filled.
+	topicPrefix    string
 	target         *pgx.Conn
 	capture, apply *child // nil while stopped
 }
 
-func (r *rig) newJob(s scenario) *job { return &job{rig: r, scenario: s, name: r.newName()} }
+func (r *rig) newJob(s scenario) *job {
+	name := r.newName()
+	return &job{rig: r, scenario: s, name: name, topicPrefix: name}
+}
+
+func (j *job) applyAlone() bool { return j.topicPrefix != j.name }
 
 func (j *job) path(file string) string { return filepath.Join(j.rig.dir.Path, j.name+"-"+file) }
 
@@ -79,7 +87,7 @@ func (j *job) create(ctx context.Context) (err error) {
 	}
 	return errors.Join(
 		os.WriteFile(j.path("capture.yaml"), []byte(captureYAML+mode.kafka+mode.capture), 0o600),
-		os.WriteFile(j.path("apply.yaml"), []byte(fmt.Sprintf(applyConfig, j.name, brokers, url)+mode.target+mode.apply), 0o600))
+		os.WriteFile(j.path("apply.yaml"), []byte(fmt.Sprintf(applyConfig, j.topicPrefix, brokers, j.name, url)+mode.target+mode.apply), 0o600))
 }
 
 func (j *job) launch(service string) (*child, error) {
@@ -94,23 +102,27 @@ func (j *job) launch(service string) (*child, error) {
 	return c, err
 }
 
-// start launches both services. The meter runs from the launch of capture.
+// start launches the services. The meter runs from the launch of the last one.
 func (j *job) start(ctx context.Context, headStart time.Duration) (m meter, err error) {
-	if j.apply, err = j.launch("apply"); err != nil {
-		return m, err
-	}
-	if err := sleep(ctx, headStart); err != nil {
-		return m, err
-	}
 	servers := j.rig.servers()
 	if j.scenario.mode.mysql {
 		servers[postgres] = j.rig.second.PID()
 	}
 	m = startMeter(servers)
-	if j.capture, err = j.launch("capture"); err != nil {
+	if j.apply, err = j.launch("apply"); err != nil {
 		return m, err
 	}
-	m.pids[capture], m.pids[apply] = j.capture.process.PID(), j.apply.process.PID()
+	if !j.applyAlone() {
+		if err := sleep(ctx, headStart); err != nil {
+			return m, err
+		}
+		m = startMeter(servers)
+		if j.capture, err = j.launch("capture"); err != nil {
+			return m, err
+		}
+		m.pids[capture] = j.capture.process.PID()
+	}
+	m.pids[apply] = j.apply.process.PID()
 	return m, nil
 }
 
@@ -128,7 +140,12 @@ func (j *job) stop(cause error) error {
 	return cause
 }
 
-func (j *job) running() error { return errors.Join(j.capture.running(), j.apply.running()) }
+func (j *job) running() error {
+	if j.applyAlone() {
+		return j.apply.running()
+	}
+	return errors.Join(j.capture.running(), j.apply.running())
+}
 
 func (j *job) snapshot(ctx context.Context, measured bool) (sample, error) {
 	if err := j.create(ctx); err != nil {
@@ -138,8 +155,10 @@ func (j *job) snapshot(ctx context.Context, measured bool) (sample, error) {
 }
 
 func (j *job) replay(ctx context.Context, b backlog) (sample, error) {
-	if _, err := j.target.Exec(ctx, vacuum(j.scenario.tables)); err != nil {
-		return sample{}, err
+	if !j.scenario.mode.mysql {
+		if _, err := j.target.Exec(ctx, vacuum(j.scenario.tables)); err != nil {
+			return sample{}, err
+		}
 	}
 	return j.catchUp(ctx, b.changes()*len(j.scenario.tables), true)
 }
@@ -166,6 +185,9 @@ func (j *job) catchUp(ctx context.Context, records int, verified bool) (s sample
 		return s, err
 	}
 	for _, service := range []stage{capture, apply} {
+		if m.pids[service] == 0 {
+			continue
+		}
 		if s.peakMB[service], err = peakMegabytes(m.pids[service]); err != nil {
 			return s, err
 		}
@@ -248,7 +270,7 @@ func (j *job) marks(ctx context.Context) (int64, error) {
 	const undefinedTable = "42P01"
 	var sum int64
 	err := j.target.QueryRow(ctx, "SELECT coalesce(sum(next_offset), 0)::bigint FROM millrace_marks WHERE starts_with(topic, $1)",
-		j.name+"."+sourceDB+".").Scan(&sum)
+		j.topicPrefix+"."+sourceDB+".").Scan(&sum)
 	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Code == undefinedTable {
 		return 0, nil
 	}

@@ -77,8 +77,11 @@ func (c *connector) config(snapshotMode string) map[string]string {
 const jsonConverter = "org.apache.kafka.connect.json.JsonConverter"
 
 func (c *connector) snapshot(ctx context.Context, measured bool) (sample, error) {
+	if err := c.rig.needWorker(ctx); err != nil {
+		return sample{}, err
+	}
 	mode, begins, records := "initial", snapshotBegins, c.scenario.rows*len(c.scenario.tables)
-	if !measured {
+	if !measured && !c.scenario.mode.debezium { // apply needs the rows even so
 		mode, begins, records = "no_data", streamingBegins, 0
 	}
 	return c.run(ctx, "/config", c.config(mode), begins, records)

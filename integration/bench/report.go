@@ -111,7 +111,8 @@ func throughputTable(results []result) string {
 		"Millrace is timed from the launch of capture to the last commit in PostgreSQL. The peer is the capture stage of "+
 			"Debezium "+debeziumVersion+" alone, timed until its last record is in Kafka: its JDBC sink was not available, and "+
 			"a sink could only slow it. The limit is the direct pipe for a snapshot, and PostgreSQL's own upsert for a backlog. "+
-			"For modes/ it is Millrace with its defaults, and for the MySQL target mysqldump piped into mysql.",
+			"For modes/ it is Millrace with its defaults, but for a MySQL target's snapshot mysqldump piped into mysql. "+
+			"modes/debezium-input is apply alone on a connector's topics, against apply alone on capture's json topics.",
 		[]string{"Workload", "Rows", contenderNames[millrace], contenderNames[peer], contenderNames[limit], "Against the peer (target)", "Against the limit (target)"},
 		rows)
 }

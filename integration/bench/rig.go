@@ -37,8 +37,8 @@ type rig struct {
 	postgres *stack.Postgres
 	kafka    *stack.Kafka
 	admin    *kadm.Client
-	worker   *connectWorker // nil unless the peer is measured
-	// second and registry are nil until a mode needs them.
+	// These three are nil until a workload needs them.
+	worker   *connectWorker
 	second   *stack.MySQL
 	registry *srfake.Registry
 	names    int
@@ -134,6 +134,9 @@ func (r *rig) settle(ctx context.Context) error {
 	servers := r.servers()
 	if r.worker != nil {
 		servers[connect] = r.worker.process.PID()
+	}
+	if r.second != nil {
+		servers[apply] = r.second.PID() // only the total counts here, so any free stage will do
 	}
 	for start := time.Now(); time.Since(start) < patience; {
 		before := servers.cpu()

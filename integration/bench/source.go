@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 
@@ -64,9 +67,42 @@ func (r *rig) load(ctx context.Context, s scenario) error {
 }
 
 func (r *rig) writeBacklog(ctx context.Context, s scenario, b backlog) error {
-	return r.write(ctx, true, b.transactions*len(s.tables), func(i int) string {
+	err := r.write(ctx, true, b.transactions*len(s.tables), func(i int) string {
 		return b.statement(s.tables[i%len(s.tables)], s.rows, i/len(s.tables))
 	})
+	if err != nil {
+		return err
+	}
+	return r.warmBinlog()
+}
+
+// warmBinlog writes the binlog out and reads it into the page cache, or the first contender would pay for both.
+func (r *rig) warmBinlog() error {
+	conn, err := r.mysql.Connect("")
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	result, err := conn.Execute("SELECT @@log_bin_index")
+	if err != nil {
+		return err
+	}
+	index := string(result.Values[0][0].AsString())
+	names, err := os.ReadFile(index)
+	if err != nil {
+		return err
+	}
+	for name := range strings.FieldsSeq(string(names)) {
+		file, err := os.Open(filepath.Join(filepath.Dir(index), filepath.Base(name)))
+		if err != nil {
+			return err
+		}
+		_, err = io.Copy(io.Discard, file)
+		if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // write runs count statements, each in a transaction of its own. Nothing is timed meanwhile, so MySQL need not flush
