@@ -8,8 +8,8 @@ const (
 	Day    = 86_400 * Second
 )
 
-// dayOfYear10000 is the first day that MySQL cannot store.
-const dayOfYear10000 = 2_932_897
+// FirstStandIn is 10000-01-01, the first day that MySQL cannot store, in days since 1970.
+const FirstStandIn = 2_932_897
 
 // Days returns a MySQL date as days since 1970, and whether the calendar has
 // that date. MySQL also stores zero and impossible dates. Each of them gets a
@@ -21,7 +21,7 @@ func Days(year, month, day int) (days int64, exists bool) {
 			return days, true
 		}
 	}
-	return dayOfYear10000 + int64((year*13+month)*32+day), false
+	return FirstStandIn + int64((year*13+month)*32+day), false
 }
 
 // Clock returns a time of day, or a span of time, in microseconds.

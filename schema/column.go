@@ -1,7 +1,5 @@
 package schema
 
-import "bytes"
-
 // Type is a MySQL column type. Types that differ only in capacity share one.
 type Type string
 
@@ -54,31 +52,6 @@ type Column struct {
 	Generated bool     `json:"generated,omitempty"`
 }
 
-// Kind says which field of a Value holds a column's value, and in what form.
-type Kind uint8
-
-// The kinds.
-const (
-	KindInt16     Kind = iota // Int
-	KindInt32                 // Int
-	KindInt64                 // Int
-	KindDecimal               // Bytes: the unscaled number, big-endian two's complement, shortest form
-	KindFloat32               // Int: IEEE 754 bits
-	KindFloat64               // Int: IEEE 754 bits
-	KindBool                  // Int: 0 or 1
-	KindBits                  // Bytes: little-endian
-	KindYear                  // Int
-	KindDate                  // Int: days since 1970
-	KindTime                  // Int: microseconds, signed
-	KindDateTime              // Int: microseconds since 1970, on the wall clock
-	KindTimestamp             // Int: microseconds since 1970, in UTC
-	KindText                  // Bytes: UTF-8
-	KindJSON                  // Bytes: UTF-8, as MySQL prints it
-	KindBytes                 // Bytes
-	KindGeometry              // Bytes: a little-endian SRID of four bytes, then WKB
-	KindVector                // Bytes: little-endian float32s
-)
-
 var kinds = map[Type]Kind{
 	TinyInt: KindInt16, SmallInt: KindInt16, MediumInt: KindInt32, Int: KindInt32, BigInt: KindInt64,
 	Decimal: KindDecimal, Float: KindFloat32, Double: KindFloat64, Bit: KindBits,
@@ -111,24 +84,13 @@ func (c *Column) Precision() int {
 	return int(c.Length)
 }
 
-// Value is one column of one row. Its Bytes usually point into a buffer that
-// is reused for the next row.
-type Value struct {
-	Bytes []byte `json:"bytes,omitempty"`
-	Int   int64  `json:"int,omitempty"`
-	Null  bool   `json:"null,omitempty"`
-}
+// MariaDB stores UUID, INET4 and INET6 as bytes, and shows them as text. A shape has them as CHAR in
+// the binary character set, which no other column can be. The length of the longest text tells them apart.
+const (
+	UUIDLength  = 36
+	INET4Length = 15
+	INET6Length = 39
+)
 
-// Row holds one Value per column of a Table.
-type Row []Value
-
-// Pick copies some columns of a row, so that they outlive its buffer. It is nil for a nil row.
-func (r Row) Pick(columns []int) (picked Row) {
-	if r == nil {
-		return nil
-	}
-	for _, i := range columns {
-		picked = append(picked, Value{Null: r[i].Null, Int: r[i].Int, Bytes: bytes.Clone(r[i].Bytes)})
-	}
-	return picked
-}
+// IsAddress reports whether the column is a UUID, INET4 or INET6.
+func (c *Column) IsAddress() bool { return c.Type == Char && c.Charset == "binary" }

@@ -5,6 +5,13 @@ import (
 	"math/bits"
 )
 
+const (
+	// MaxDigits is the precision of MySQL's widest DECIMAL.
+	MaxDigits = 65
+	// MaxDecimalBytes is the longest value of KindDecimal: MaxDigits and a sign.
+	MaxDecimalBytes = 28
+)
+
 // Unscaled is the magnitude of a DECIMAL without its point, as little-endian
 // words. 256 bits hold MySQL's 65 digits, and unlike big.Int it never allocates.
 type Unscaled [4]uint64
@@ -56,9 +63,6 @@ func (u Unscaled) Append(dst []byte, negative bool) []byte {
 	}
 	return append(dst, all[32-size:]...)
 }
-
-// MaxDecimalBytes is the longest value of KindDecimal: 65 digits and a sign.
-const MaxDecimalBytes = 28
 
 // ParseUnscaled reads a value of KindDecimal, of 1 to MaxDecimalBytes bytes.
 func ParseUnscaled(b []byte) (u Unscaled, negative bool) {

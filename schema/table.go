@@ -108,19 +108,14 @@ func (t *Table) Clone() *Table {
 	return &clone
 }
 
-// Blank returns a row of NULLs, and of the least values where there can be none.
+// Blank returns a row of NULLs, and of zero values in the columns that cannot be NULL.
 func (t *Table) Blank() Row {
 	row := make(Row, len(t.Columns))
 	for i := range row {
-		switch c := &t.Columns[i]; {
-		case t.Optional(i):
+		if t.Optional(i) {
 			row[i].Null = true
-		case c.Kind() == KindDecimal:
-			row[i].Bytes = []byte{0}
-		case c.Kind() == KindBits:
-			row[i].Bytes = make([]byte, (c.Length+7)/8)
-		case c.Kind() == KindJSON:
-			row[i].Bytes = []byte("null")
+		} else {
+			row[i] = t.Columns[i].Zero()
 		}
 	}
 	return row

@@ -24,7 +24,6 @@ const (
 	// nameParameter has a column's own name, where column.propagate.source.type is set.
 	nameParameter = "__debezium.source.column.name"
 
-	maxDigits  = 65
 	longLength = 1<<32 - 1 // a schema does not say how long a text or blob may be
 )
 
@@ -90,7 +89,7 @@ func mappingOf(n *node) (mapping, error) {
 	case n.wire == wireBytes && n.name == decimalName:
 		scale, err := strconv.Atoi(n.parameters["scale"])
 		precision, _ := strconv.Atoi(n.parameters[precisionParameter])
-		if precision = cmp.Or(precision, maxDigits); err == nil && scale >= 0 && scale <= precision && precision <= maxDigits {
+		if precision = cmp.Or(precision, schema.MaxDigits); err == nil && scale >= 0 && scale <= precision && precision <= schema.MaxDigits {
 			return mapping{schema.Column{Type: schema.Decimal, Length: int64(precision), Scale: scale}, fromDecimal}, nil
 		}
 	case n.wire == wireBytes && n.name == dataNames+"Bits":

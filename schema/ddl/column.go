@@ -71,7 +71,7 @@ func (d *definition) column(name string, table encoding, s Session) (schema.Colu
 		c.Unsigned = d.unsigned()
 	case schema.Decimal:
 		c.Length, c.Scale = cmp.Or(length, 10), scale
-		ok = c.Length <= 65 && c.Scale <= 30
+		ok = c.Length <= schema.MaxDigits && c.Scale <= 30
 	case schema.Bit:
 		c.Length = length
 		ok = length <= 64

@@ -43,25 +43,20 @@ func (d *definition) fill(c *schema.Column, s Session) (schema.Value, error) {
 	return value, nil
 }
 
-func implicitValue(c *schema.Column) (value schema.Value, ok bool) {
-	switch c.Kind() {
-	case schema.KindDate, schema.KindDateTime, schema.KindTimestamp:
-		value.Null = true
-	case schema.KindDecimal:
-		value.Bytes = []byte{0}
-	case schema.KindBits:
-		value.Bytes = make([]byte, (c.Length+7)/8)
-	case schema.KindJSON:
-		value.Bytes = []byte("null")
-	case schema.KindText, schema.KindBytes:
-		if c.Type == schema.Enum {
-			return textValue(c, c.Labels[0])
-		}
-		return textValue(c, "")
-	case schema.KindGeometry, schema.KindVector:
-		return value, false
+// implicitValue is the value of a NOT NULL column without a DEFAULT.
+func implicitValue(c *schema.Column) (schema.Value, bool) {
+	switch c.Type {
+	case schema.Date, schema.DateTime, schema.Timestamp: // the zero date
+		return schema.Value{Null: true}, true
+	case schema.Enum:
+		return textValue(c, c.Labels[0])
+	case schema.Point, schema.Geometry, schema.Vector:
+		return schema.Value{}, false
 	}
-	return value, true
+	if kind := c.Kind(); kind == schema.KindText || kind == schema.KindBytes {
+		return textValue(c, "")
+	}
+	return c.Zero(), true
 }
 
 func (d *definition) explicitValue(c *schema.Column) (schema.Value, bool) {

@@ -9,6 +9,8 @@ import (
 	"encoding/hex"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/millrace-cdc/millrace/schema"
 )
 
 // Charset converts from one character set. It is safe for concurrent use.
@@ -18,10 +20,6 @@ type Charset struct {
 	// unchanged reports whether bytes are already their own conversion.
 	unchanged func(b []byte) bool
 }
-
-// keyMark frames the source bytes of a character that does not convert exactly.
-// It is a noncharacter, which Unicode reserves for such uses.
-const keyMark = '\uFDD1'
 
 // Convert returns b in UTF-8: either b itself, or a part appended to *scratch.
 // In a key, a character that shares its conversion with another is followed by
@@ -34,8 +32,8 @@ func (c *Charset) Convert(scratch *[]byte, b []byte, key bool) []byte {
 	for len(b) > 0 {
 		r, size, exact := c.next(b)
 		out = utf8.AppendRune(out, r)
-		if key && (!exact || r == keyMark) {
-			out = utf8.AppendRune(hex.AppendEncode(utf8.AppendRune(out, keyMark), b[:size]), keyMark)
+		if key && (!exact || r == schema.SourceMark) {
+			out = utf8.AppendRune(hex.AppendEncode(utf8.AppendRune(out, schema.SourceMark), b[:size]), schema.SourceMark)
 		}
 		b = b[size:]
 	}

@@ -29,26 +29,18 @@ func (b *Buffer) inflate(raw []byte) []byte {
 	return b.scratch[start:]
 }
 
-// The lengths by which a shape tells MariaDB's UUID and INET4 from its INET6.
-const (
-	uuidLength  = 36
-	inet4Length = 15
-)
-
-// isAddress reports whether a column is a UUID, INET4 or INET6. A SELECT gives their text, and the binlog their bytes.
-func isAddress(c *schema.Column) bool { return c.Type == schema.Char && c.Charset == "binary" }
-
+// address prints a UUID, INET4 or INET6. The binlog has its bytes, where a SELECT gives this text.
 func (b *Buffer) address(c *column, raw []byte) schema.Value {
 	var full [16]byte // the binlog strips trailing zeros
 	copy(full[:], raw)
 	start := len(b.scratch)
 	switch c.Length {
-	case uuidLength:
+	case schema.UUIDLength:
 		b.scratch = hex.AppendEncode(b.scratch, full[:4])
 		for _, part := range [...][]byte{full[4:6], full[6:8], full[8:10], full[10:]} {
 			b.scratch = hex.AppendEncode(append(b.scratch, '-'), part)
 		}
-	case inet4Length:
+	case schema.INET4Length:
 		b.scratch = netip.AddrFrom4([4]byte(full[:])).AppendTo(b.scratch)
 	default:
 		b.scratch = appendINET6(b.scratch, full)

@@ -83,7 +83,7 @@ func Compile(shape *schema.Table, charsets func(name string) (*charset.Charset, 
 		for _, label := range s.Labels {
 			c.labels = append(c.labels, []byte(label))
 		}
-		if isAddress(s) {
+		if s.IsAddress() {
 			c.class = address
 		} else if c.class == text {
 			var err error
@@ -187,7 +187,7 @@ func (b *Buffer) common(c *column, raw []byte) schema.Value {
 }
 
 // invalidMember stands in a key for the ENUM value 0, where a member is empty as well.
-var invalidMember = []byte("\uFDD1")
+var invalidMember = []byte(string(schema.SourceMark))
 
 func (b *Buffer) enum(c *column, index uint64) schema.Value {
 	switch {

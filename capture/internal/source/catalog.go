@@ -71,14 +71,9 @@ func (s *Server) Describe(conn *mysqlconn.Conn, name schema.Name, keyIndex strin
 	return d, err
 }
 
-// where selects one table in a view of information_schema. Hexadecimal keeps any name plain text.
-func where(name schema.Name, dbColumn string) string {
-	return fmt.Sprintf(" WHERE %s = _utf8mb3 x'%x' AND table_name = _utf8mb3 x'%x'", dbColumn, name.DB, name.Table)
-}
-
 func (s *Server) readShape(c *mysqlconn.Conn, name schema.Name, keyIndex string, d *Description) error {
 	rows, err := c.Query("SELECT engine, table_collation, table_rows, data_length, table_type FROM information_schema.tables" +
-		where(name, "table_schema") + " AND " + isTable)
+		name.Where() + " AND " + isTable)
 	if err != nil || len(rows) == 0 {
 		return err
 	}
@@ -87,7 +82,7 @@ func (s *Server) readShape(c *mysqlconn.Conn, name schema.Name, keyIndex string,
 			"leave it out of source.tables, with the tables that its foreign-key actions reach")
 	}
 	t := &schema.Table{Name: name, Engine: strings.ToLower(rows[0][0]), Collation: rows[0][1]}
-	d.Shape, d.Rows, d.Bytes = t, number(rows[0][2]), number(rows[0][3])
+	d.Shape, d.Rows, d.Bytes = t, schema.CatalogNumber(rows[0][2]), schema.CatalogNumber(rows[0][3])
 	if err := s.readColumns(c, t); err != nil {
 		return err
 	}
@@ -116,7 +111,7 @@ func (s *Server) readKey(c *mysqlconn.Conn, t *schema.Table, preferred string) e
 		unique += " AND index_type <> 'HASH' AND ignored = 'NO'"
 	}
 	rows, err := c.Query("SELECT index_name, column_name, collation FROM information_schema.statistics" +
-		where(t.Name, "table_schema") + unique + " ORDER BY index_name, seq_in_index")
+		t.Where() + unique + " ORDER BY index_name, seq_in_index")
 	for len(rows) > 0 {
 		index, usable := rows[0][0], true
 		var key []schema.KeyPart
@@ -134,7 +129,7 @@ func (s *Server) readKey(c *mysqlconn.Conn, t *schema.Table, preferred string) e
 
 func readForeignKeys(c *mysqlconn.Conn, t *schema.Table) error {
 	rules, err := c.Query("SELECT constraint_name, delete_rule, update_rule FROM information_schema.referential_constraints" +
-		where(t.Name, "constraint_schema"))
+		" WHERE constraint_schema = " + schema.CatalogText(t.DB) + " AND table_name = " + schema.CatalogText(t.Table))
 	if err != nil {
 		return err
 	}
@@ -150,8 +145,8 @@ func readForeignKeys(c *mysqlconn.Conn, t *schema.Table) error {
 			continue
 		}
 		columns, err := c.Query("SELECT column_name, referenced_table_schema, referenced_table_name, referenced_column_name" +
-			" FROM information_schema.key_column_usage" + where(t.Name, "table_schema") +
-			fmt.Sprintf(" AND constraint_name = _utf8mb3 x'%x' AND referenced_table_name IS NOT NULL ORDER BY ordinal_position", fk.Name))
+			" FROM information_schema.key_column_usage" + t.Where() +
+			" AND constraint_name = " + schema.CatalogText(fk.Name) + " AND referenced_table_name IS NOT NULL ORDER BY ordinal_position")
 		if err != nil {
 			return err
 		}

@@ -28,7 +28,7 @@ func (s *Server) Check(list *check.List, conn *mysqlconn.Conn, serverID uint32) 
 	} else {
 		s.checkMySQL(list, conn)
 	}
-	retention := time.Duration(number(s.variables["binlog_expire_logs_seconds"])) * time.Second
+	retention := time.Duration(schema.CatalogNumber(s.variables["binlog_expire_logs_seconds"])) * time.Second
 	list.Advise(retention == 0 || retention >= safeRetention || s.variables["binlog_expire_logs_auto_purge"] == "OFF",
 		"binlog retention", "binlog_expire_logs_seconds="+s.variables["binlog_expire_logs_seconds"],
 		"three days or more, since a longer stop of capture costs a new snapshot", fmt.Sprintf(s.set, "binlog_expire_logs_seconds", "604800"))

@@ -1,86 +1,35 @@
 package source
 
 import (
-	"cmp"
-	"encoding/hex"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/millrace-cdc/millrace/pkg/mysqlconn"
 	"github.com/millrace-cdc/millrace/schema"
 )
 
-var typeAliases = map[string]schema.Type{
-	"tinytext": schema.Text, "mediumtext": schema.Text, "longtext": schema.Text,
-	"tinyblob": schema.Blob, "mediumblob": schema.Blob, "longblob": schema.Blob,
-	"linestring": schema.Geometry, "polygon": schema.Geometry, "multipoint": schema.Geometry, "multilinestring": schema.Geometry,
-	"multipolygon": schema.Geometry, "geomcollection": schema.Geometry, "geometrycollection": schema.Geometry,
-}
-
 func (s *Server) readColumns(c *mysqlconn.Conn, t *schema.Table) error {
-	rows, err := c.Query(`SELECT column_name, data_type, column_type, is_nullable, character_set_name, collation_name,
-		character_maximum_length, character_octet_length, numeric_precision, numeric_scale, datetime_precision, generation_expression
-		FROM information_schema.columns` + where(t.Name, "table_schema") + " ORDER BY ordinal_position")
+	rows, err := c.Query("SELECT column_type, generation_expression, " + schema.CatalogFields +
+		" FROM information_schema.columns" + t.Where() + " ORDER BY ordinal_position")
 	if err != nil {
 		return err
 	}
 	for _, row := range rows {
-		name, dataType, definition := row[0], row[1], row[2]
-		characters, octets, precision, scale, fraction := number(row[6]), number(row[7]), number(row[8]), number(row[9]), number(row[10])
-		column := schema.Column{
-			Name: name, Type: cmp.Or(typeAliases[dataType], schema.Type(dataType)), Nullable: row[3] == "YES",
-			Charset: row[4], Collation: row[5], Generated: row[11] != "",
+		column, known := schema.ParseColumn(row[2:])
+		if !known {
+			return fmt.Errorf("column %s has the type %s, which Millrace does not know: leave the table out of source.tables", column.Name, column.Type)
 		}
 		if s.MariaDB {
-			if err := checkMariaDBColumn(t.Name, name, definition, row[11]); err != nil {
+			if err := checkMariaDBColumn(t.Name, column.Name, row[0], row[1]); err != nil {
 				return err
 			}
 		}
-		switch column.Type {
-		case schema.TinyInt, schema.SmallInt, schema.MediumInt, schema.Int, schema.BigInt:
-			column.Unsigned = strings.Contains(definition, "unsigned")
-		case schema.Decimal, schema.Bit:
-			column.Length, column.Scale = precision, int(scale)
-		case schema.Time, schema.DateTime, schema.Timestamp:
-			column.Scale = int(fraction)
-		case schema.Char, schema.VarChar, schema.Binary, schema.VarBinary:
-			column.Length = characters
-		case schema.Text, schema.Blob:
-			column.Length = octets
-		case schema.Enum, schema.Set:
-			column.Charset, column.Labels = cmp.Or(column.Charset, "binary"), parseLabels(definition)
-			if err := s.restoreLabels(c, t.Name, &column); err != nil {
-				return err
-			}
-		case schema.Float, schema.Double, schema.Year, schema.Date, schema.JSON, schema.Point, schema.Geometry, schema.Vector:
-		default:
-			if column.Length = textLengths[dataType]; column.Length == 0 {
-				return fmt.Errorf("column %s has the type %s, which Millrace does not know: leave the table out of source.tables", name, dataType)
-			}
-			column.Type, column.Charset, column.Collation = schema.Char, "binary", schema.Quote("binary") // bare, COLLATE would not take it
+		if err := s.restoreLabels(c, t.Name, &column); err != nil {
+			return err
 		}
 		t.Columns = append(t.Columns, column)
 	}
 	return nil
-}
-
-var (
-	label        = regexp.MustCompile(`(?s)(x?)'((?:[^'\\]|''|\\.)*)'`)
-	labelEscapes = strings.NewReplacer(`''`, `'`, `\\`, `\`, `\0`, "\x00", `\n`, "\n", `\r`, "\r")
-)
-
-// parseLabels reads the members of enum('a','b') or set('a','b').
-func parseLabels(definition string) []string {
-	var labels []string
-	for _, match := range label.FindAllStringSubmatch(definition, -1) {
-		text := labelEscapes.Replace(match[2])
-		if raw, err := hex.DecodeString(match[2]); match[1] == "x" && err == nil {
-			text = string(raw)
-		}
-		labels = append(labels, strings.ToValidUTF8(text, "\uFFFD"))
-	}
-	return labels
 }
 
 // restoreLabels recovers characters outside utf8mb3, which information_schema

@@ -37,10 +37,6 @@ func (s *Server) checkMariaDB(list *check.List, conn *mysqlconn.Conn) {
 		"1, since a power cut can otherwise undo published transactions", fmt.Sprintf(s.set, "sync_binlog", "1"))
 }
 
-// textLengths are the longest texts of the types that MariaDB stores as bytes and shows as text.
-// A shape has them as CHAR of that length in the binary character set, which no other column can be.
-var textLengths = map[string]int64{"uuid": 36, "inet6": 39, "inet4": 15}
-
 // varying finds a function in a generation expression whose result depends on more than the row.
 var varying = regexp.MustCompile(`\b(current_timestamp|curdate|curtime|sysdate|utc_date|utc_time|utc_timestamp|rand|random_bytes|` +
 	`uuid|uuid_short|sys_guid|user|current_user|current_role|database|connection_id)\(|\bunix_timestamp\(\)`)
@@ -84,15 +80,15 @@ func readShownForeignKeys(c *mysqlconn.Conn, t *schema.Table) (refusal error) {
 // checkIndexed refuses a foreign key that has lost the index on one of its sides. It then changes no row, but the target would.
 func checkIndexed(c *mysqlconn.Conn, key string, table schema.Name, columns []string) error {
 	// The outer join tells a table without indexes from one that is missing, as a parent may be.
-	rows, err := c.Query("SELECT i.* FROM (SELECT 1 FROM information_schema.tables" + where(table, "table_schema") + ") t LEFT JOIN" +
-		" (SELECT index_name, seq_in_index, column_name FROM information_schema.statistics" + where(table, "table_schema") +
+	rows, err := c.Query("SELECT i.* FROM (SELECT 1 FROM information_schema.tables" + table.Where() + ") t LEFT JOIN" +
+		" (SELECT index_name, seq_in_index, column_name FROM information_schema.statistics" + table.Where() +
 		" AND sub_part IS NULL AND index_type = 'BTREE') i ON TRUE ORDER BY 1, 2")
 	if err != nil || len(rows) == 0 {
 		return err
 	}
 	indexes := map[string][]string{}
 	for _, row := range rows {
-		if number(row[1]) == int64(len(indexes[row[0]]))+1 {
+		if schema.CatalogNumber(row[1]) == int64(len(indexes[row[0]]))+1 {
 			indexes[row[0]] = append(indexes[row[0]], row[2])
 		}
 	}
@@ -108,7 +104,7 @@ func checkIndexed(c *mysqlconn.Conn, key string, table schema.Name, columns []st
 
 // countHashKeys counts the unique keys that MariaDB keeps as a hash in a hidden column.
 func countHashKeys(c *mysqlconn.Conn, t *schema.Table) (int, error) {
-	rows, err := c.Query("SELECT 1 FROM information_schema.statistics" + where(t.Name, "table_schema") +
+	rows, err := c.Query("SELECT 1 FROM information_schema.statistics" + t.Where() +
 		" AND non_unique = 0 AND seq_in_index = 1 AND index_type = 'HASH'")
 	if t.Engine == "memory" { // its hashes are the engine's own
 		rows = nil

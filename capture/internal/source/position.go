@@ -11,6 +11,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/millrace-cdc/millrace/pkg/mysqlconn"
+	"github.com/millrace-cdc/millrace/schema"
 )
 
 // Point is a place in one server's binlog.
@@ -122,13 +123,7 @@ func (s *Server) LowMark(conn *mysqlconn.Conn) (LowMark, error) {
 func Files(c *mysqlconn.Conn) (names []string, sizes []int64, err error) {
 	rows, err := c.Query("SHOW BINARY LOGS")
 	for _, row := range rows {
-		names, sizes = append(names, row[0]), append(sizes, number(row[1]))
+		names, sizes = append(names, row[0]), append(sizes, schema.CatalogNumber(row[1]))
 	}
 	return names, sizes, err
-}
-
-// number reads a count from a catalog, where NULL means 0.
-func number(text string) int64 {
-	n, _ := strconv.ParseInt(text, 10, 64)
-	return n
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/millrace-cdc/millrace/capture/internal/charset"
 	"github.com/millrace-cdc/millrace/pkg/mysqlconn"
 	"github.com/millrace-cdc/millrace/pkg/service"
+	"github.com/millrace-cdc/millrace/schema"
 )
 
 // sessionSettings make results independent of the server's defaults. Text
@@ -117,7 +118,7 @@ func (s *Server) learn(conn *mysqlconn.Conn) error {
 	rows, err = conn.Query(s.collations)
 	s.byID = map[uint16]Collation{0: {Charset: "utf8mb4"}}
 	for _, row := range rows {
-		s.byID[uint16(number(row[0]))] = Collation{row[1], row[2]}
+		s.byID[uint16(schema.CatalogNumber(row[0]))] = Collation{row[1], row[2]}
 	}
 	return err
 }

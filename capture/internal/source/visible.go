@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/pkg/mysqlconn"
+	"github.com/millrace-cdc/millrace/schema"
 )
 
 // MariaDB does not count the transactions that are logged and not yet visible, so its low mark waits until there are none.
@@ -51,8 +52,8 @@ func readCommitStatus(conn *mysqlconn.Conn) (commitStatus, error) {
 		err = errors.New("the source does not report the state of its commits, which a snapshot needs")
 	}
 	return commitStatus{
-		PointAt(values["Binlog_snapshot_file"], number(values["Binlog_snapshot_position"])),
-		number(values["Binlog_group_commits"]), number(values["Rpl_semi_sync_master_wait_sessions"]) > 0,
+		PointAt(values["Binlog_snapshot_file"], schema.CatalogNumber(values["Binlog_snapshot_position"])),
+		schema.CatalogNumber(values["Binlog_group_commits"]), schema.CatalogNumber(values["Rpl_semi_sync_master_wait_sessions"]) > 0,
 	}, err
 }
 
