@@ -89,7 +89,7 @@ func (c *compiler) checkNames() {
 			return
 		}
 		i, err := calc.Find(c.source, name)
-		if err == nil && strings.ToLower(c.source.Columns[i].Name) != name {
+		if err == nil && strings.ToLower(c.source.Columns[i].Name) != name { // Find folds more letters than ToLower, by which the rules are merged
 			err = fmt.Errorf("write the column %q as %q", name, c.source.Columns[i].Name)
 		}
 		if err != nil {
@@ -112,7 +112,7 @@ func (c *compiler) checkNames() {
 			need(t.drop.rule, "drop", name, false)
 		case t.set != nil && c.source.Find(name) >= 0:
 			need(t.set.rule, "set", name, false)
-		case t.set != nil && (name == "" || utf8.RuneCountInString(name) > 64 || name != strings.TrimSpace(name) || strings.ContainsFunc(name, unicode.IsControl)):
+		case t.set != nil && !validName(name):
 			c.fail(t.set.rule, "set names %q: give a new column a name of 1 to 64 printable characters", name)
 		case t.mask != nil:
 			need(t.mask.rule, "mask", name, true)
@@ -122,6 +122,11 @@ func (c *compiler) checkNames() {
 	}
 }
 
+func validName(name string) bool {
+	return name != "" && utf8.RuneCountInString(name) <= 64 && name == strings.TrimSpace(name) && !strings.ContainsFunc(name, unicode.IsControl)
+}
+
+// chooseKey puts the key that a rule names, if any, in the place of the table's own.
 func (c *compiler) chooseKey() {
 	if c.key != nil {
 		c.keyParts = nil
@@ -138,12 +143,10 @@ func (c *compiler) chooseKey() {
 	}
 	// Errors name a row by its key, unless that gives away a masked value.
 	keyed := &schema.Table{Name: c.source.Name, Columns: slices.Clone(c.source.Columns), Key: slices.Clone(c.keyParts)}
-	if !slices.ContainsFunc(keyed.Key, func(part schema.KeyPart) bool {
-		return len(c.hiders(strings.ToLower(keyed.Columns[part.Column].Name))) > 0
-	}) && !keyed.Keyless() {
+	if !keyed.Keyless() && !c.hidesKey(keyed) {
 		c.plan.keyed = keyed
 	}
-	if slices.Equal(keyed.KeyColumns(), c.source.KeyColumns()) {
+	if slices.Equal(keyed.KeyColumns(), c.source.KeyColumns()) { // the table's own, so its prefixes and its index still hold
 		c.keyParts, c.plan.Shape.KeyIndex = c.source.Key, c.source.KeyIndex
 	}
 }
@@ -158,7 +161,7 @@ func (c *compiler) noteReads(syntax *calc.Syntax) {
 func (c *compiler) publish(name string, from int) {
 	p, lower := c.plan, strings.ToLower(name)
 	t := c.treatment(lower)
-	p.conceals = p.conceals || from >= 0 && len(c.hiders(lower)) > 0
+	p.conceals = p.conceals || from >= 0 && c.hides(name)
 	if t.drop != nil || t.set == nil && len(c.leftOut(lower)) > 0 {
 		return
 	}
@@ -181,6 +184,7 @@ func (c *compiler) publish(name string, from int) {
 	p.Shape.Columns, p.From = append(p.Shape.Columns, column), append(p.From, from)
 }
 
+// compute returns the step that yields a column: its own value or its set, and then its mask or cast.
 func (c *compiler) compute(name string, from int, t treatment, inKey bool) (next step, ok bool) {
 	var origins []string
 	var err error

@@ -1,13 +1,13 @@
 package rules
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/millrace-cdc/millrace/pkg/rules/internal/calc"
+	"github.com/millrace-cdc/millrace/schema"
 )
 
 // said is a setting and the index of the rule that gave it.
@@ -27,7 +27,7 @@ type treatment struct {
 
 // merged is what several rules say together. All names in it are in lower case.
 type merged struct {
-	rules    int
+	rules    int // how many were added
 	key      *said[[]string]
 	keeps    []said[[]string]
 	filters  []said[*calc.Syntax]
@@ -35,10 +35,23 @@ type merged struct {
 	problems []error
 }
 
+// merge gathers the rules that match a table.
+func (s Set) merge(name schema.Name) *merged {
+	var m merged
+	text := name.String()
+	for i := range s.Rules {
+		if s.Rules[i].Match.Match(text) {
+			m.add(i, &s.Rules[i])
+		}
+	}
+	return &m
+}
+
 func (m *merged) fail(rule int, format string, args ...any) {
 	m.problems = append(m.problems, fmt.Errorf("rules[%d].%w", rule, fmt.Errorf(format, args...)))
 }
 
+// column returns a column's treatment for a rule to add to.
 func (m *merged) column(name string) *treatment {
 	name = strings.ToLower(name)
 	if m.columns[name] == nil {
@@ -70,6 +83,7 @@ func equal[T comparable](a, b T) bool { return a == b }
 
 func sorted[V any](byName map[string]V) []string { return slices.Sorted(maps.Keys(byName)) }
 
+// add merges in the rule with index i. What is wrong with it goes to problems.
 func (m *merged) add(i int, r *Rule) {
 	m.rules++
 	if r.Key == nil && r.Keep == nil && r.Where == "" && len(r.Drop)+len(r.Mask)+len(r.Set)+len(r.Cast) == 0 {
@@ -122,6 +136,7 @@ func (m *merged) add(i int, r *Rule) {
 	}
 }
 
+// names checks a rule's list of columns, and returns it in lower case.
 func (m *merged) names(rule int, what string, list []string) []string {
 	if len(list) == 0 {
 		m.fail(rule, "%s is empty: list columns, or remove it", what)
@@ -152,131 +167,10 @@ func (m *merged) hiders(name string) []int {
 	return append(m.leftOut(name), m.treatment(name).hiders...)
 }
 
+// treatment returns what the rules say of a column, which may be nothing.
 func (m *merged) treatment(name string) treatment {
 	if t := m.columns[name]; t != nil {
 		return *t
 	}
 	return treatment{}
-}
-
-// check looks for contradictions, and returns them with the problems found so far.
-func (m *merged) check() error {
-	for _, name := range sorted(m.columns) {
-		m.checkColumn(name, m.columns[name])
-	}
-	if m.key != nil {
-		for _, name := range m.key.value {
-			m.checkKeyColumn(name)
-		}
-	}
-	return errors.Join(m.problems...)
-}
-
-func (m *merged) checkColumn(name string, t *treatment) {
-	gone := func(rule int, what string) {
-		if t.drop != nil {
-			m.fail(rule, "%s names %q, which rules[%d] drops: choose one", what, name, t.drop.rule)
-		} else if out := m.leftOut(name); len(out) > 0 && t.set == nil {
-			m.fail(rule, "%s names %q, which rules[%d].keep leaves out: add it to keep, or remove it from %[1]s", what, name, out[0])
-		}
-	}
-	if t.mask != nil {
-		gone(t.mask.rule, "mask")
-	}
-	if t.cast != nil {
-		gone(t.cast.rule, "cast")
-		if t.mask != nil {
-			m.fail(t.cast.rule, "cast names %q, which rules[%d] masks: a masked column is text, so remove the cast", name, t.mask.rule)
-		}
-	}
-	if t.set == nil {
-		return
-	}
-	gone(t.set.rule, "set")
-	// What is derived from a hidden column is for the rule that hides it to say.
-	for _, read := range t.set.value.Columns() {
-		hiders := m.hiders(read)
-		if read == name {
-			hiders = m.leftOut(read) // the result goes through the column's own mask
-		}
-		if i := slices.IndexFunc(hiders, func(rule int) bool { return rule != t.set.rule }); i >= 0 {
-			m.fail(t.set.rule, "set of %q reads %q, which rules[%d] hides: if that is meant, move both into one rule", name, read, hiders[i])
-		}
-	}
-	if read, ok := t.set.value.Column(); ok && t.mask == nil && m.treatment(read).mask != nil {
-		m.fail(t.set.rule, "set of %q would publish the masked column %q as it is: mask %[1]q too, or remove it", name, read)
-	}
-}
-
-// checkKeyColumn refuses what would fold rows with different keys into one.
-func (m *merged) checkKeyColumn(name string) {
-	const otherKey = "or name another key with `key`"
-	switch t, out := m.treatment(name), m.leftOut(name); {
-	case t.drop != nil:
-		m.fail(t.drop.rule, "drop names %q, which is part of the key: mask it with hash, %s", name, otherKey)
-	case t.set != nil:
-		m.fail(t.set.rule, "set names %q, which is part of the key: set a new column, %s", name, otherKey)
-	case len(out) > 0:
-		m.fail(out[0], "keep leaves out %q, which is part of the key: add it, %s", name, otherKey)
-	case t.mask != nil && t.mask.value.mask == Redact:
-		m.fail(t.mask.rule, "mask redacts %q, which is part of the key: use hash, %s", name, otherKey)
-	}
-}
-
-// describe returns one line for each thing that affects the output.
-func (m *merged) describe() []string {
-	var lines []string
-	if m.key != nil {
-		lines = append(lines, fmt.Sprintf("key %q", m.key.value))
-	}
-	if len(m.keeps) > 0 {
-		kept := slices.DeleteFunc(slices.Sorted(slices.Values(m.keeps[0].value)), func(name string) bool {
-			t := m.treatment(name)
-			return len(m.leftOut(name)) > 0 || t.drop != nil || t.set != nil
-		})
-		lines = append(lines, fmt.Sprintf("keep %q", kept))
-	}
-	for _, filter := range m.filters {
-		lines = append(lines, "where "+filter.value.String())
-	}
-	for name, t := range m.columns {
-		if t.drop != nil && len(m.keeps) == 0 {
-			lines = append(lines, fmt.Sprintf("drop %q", name))
-		}
-		if t.set != nil {
-			lines = append(lines, fmt.Sprintf("set %q %s", name, t.set.value))
-		}
-		if t.cast != nil {
-			lines = append(lines, fmt.Sprintf("cast %q %s", name, t.cast.value))
-		}
-		if t.mask != nil {
-			lines = append(lines, fmt.Sprintf("mask %q %s %q", name, t.mask.value.mask, t.mask.value.salt))
-		}
-	}
-	return lines
-}
-
-// derivation is a way in which something of a column's values is published.
-type derivation struct {
-	column, set string // empty for the column's own hash
-	mask        masking
-}
-
-func (m *merged) derivations(name string) []derivation {
-	var all []derivation
-	for target, t := range m.columns {
-		var d derivation
-		if t.mask != nil {
-			d.mask = t.mask.value
-		}
-		switch {
-		case d.mask.mask == Redact:
-		case t.set != nil && slices.Contains(t.set.value.Columns(), name):
-			d.column, d.set = name, t.set.value.String()
-			all = append(all, d)
-		case t.set == nil && t.mask != nil && target == name:
-			all = append(all, d)
-		}
-	}
-	return all
 }

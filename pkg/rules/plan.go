@@ -18,8 +18,8 @@ type Plan struct {
 	filters  []step
 	required []requirement
 	computed []step
-	copies   []int
-	reads    []bool
+	copies   []int  // by source column, for Copy
+	reads    []bool // by source column, for Reads
 	conceals bool
 	keyed    *schema.Table // the source's columns under the published key; nil if a message may not show that
 }
@@ -27,8 +27,8 @@ type Plan struct {
 // step computes a filter's verdict or a published column.
 type step struct {
 	value  *calc.Expr
-	to     int
-	origin string
+	to     int    // the published column
+	origin string // the rule, as an error names it
 }
 
 // requirement is a source column that must not be NULL.

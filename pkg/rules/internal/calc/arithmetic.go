@@ -8,9 +8,10 @@ import (
 	"github.com/millrace-cdc/millrace/schema"
 )
 
+// floating computes f of two numbers as DOUBLEs.
 func floating(a, b *Expr, f func(a, b float64) float64) *Expr {
 	return binaryOp(doubleType(), Double(a), Double(b), func(e *Env, v, w schema.Value) schema.Value {
-		return e.finite(f(math.Float64frombits(uint64(v.Int)), math.Float64frombits(uint64(w.Int))))
+		return e.finite(f(doubleOf(v), doubleOf(w)))
 	})
 }
 
@@ -22,6 +23,7 @@ func exactType(a, b *Expr, whole, scale int) Expr {
 	return decimalType(whole, scale)
 }
 
+// sum adds or subtracts two numbers.
 func sum(a, b *Expr, exact func(z, x, y *big.Int) *big.Int, inexact func(a, b float64) float64) (*Expr, error) {
 	if !a.numeric() || !b.numeric() {
 		return nil, errOperands
@@ -89,7 +91,7 @@ func (x *Expr) mayBeZero() bool {
 		return true
 	}
 	v, _ := Double(x).Eval(&Env{})
-	return v.Int<<1 == 0
+	return doubleOf(v) == 0
 }
 
 // divide follows MySQL: four more digits than the dividend has, and NULL for a divisor of 0.
@@ -104,21 +106,18 @@ func divide(args []*Expr) (*Expr, error) {
 		return nil, errOperands
 	}
 	if !a.exact() || !b.exact() {
-		result := doubleType()
-		result.Type.Nullable = b.mayBeZero()
-		return binaryOp(result, Double(a), Double(b), func(e *Env, v, w schema.Value) schema.Value {
-			if result.float(w) == 0 {
+		return binaryOp(orNull(doubleType(), b.mayBeZero()), Double(a), Double(b), func(e *Env, v, w schema.Value) schema.Value {
+			if doubleOf(w) == 0 {
 				return null
 			}
-			return e.finite(result.float(v) / result.float(w))
+			return e.finite(doubleOf(v) / doubleOf(w))
 		}), nil
 	}
 	whole := a.whole() + b.Type.Scale
 	if scale < a.Type.Scale {
 		whole++ // rounding can carry
 	}
-	result, common := decimalType(whole, scale), max(a.Type.Scale, b.Type.Scale)
-	result.Type.Nullable = b.mayBeZero()
+	result, common := orNull(decimalType(whole, scale), b.mayBeZero()), max(a.Type.Scale, b.Type.Scale)
 	return binaryOp(result, a, b, func(e *Env, v, w schema.Value) schema.Value {
 		if b.load(&e.y, e, w, common).Sign() == 0 {
 			return null
@@ -134,11 +133,10 @@ func remainder(args []*Expr) (*Expr, error) {
 		return nil, errOperands
 	}
 	scale := max(a.Type.Scale, b.Type.Scale)
-	result := exactType(a, b, min(a.whole(), b.whole()), scale)
+	result := orNull(exactType(a, b, min(a.whole(), b.whole()), scale), b.mayBeZero())
 	if result.class == integer {
 		result.low, result.high = min(a.low, 0), max(a.high, 0)
 	}
-	result.Type.Nullable = b.mayBeZero()
 	return binaryOp(result, a, b, func(e *Env, v, w schema.Value) schema.Value {
 		if b.load(&e.y, e, w, scale).Sign() == 0 {
 			return null
@@ -148,6 +146,7 @@ func remainder(args []*Expr) (*Expr, error) {
 	}), nil
 }
 
+// signed changes the sign of a number, and nothing else.
 func signed(x *Expr, exact func(z, x *big.Int) *big.Int, inexact func(float64) float64) (*Expr, error) {
 	if x.class == float {
 		return unary(doubleType(), x, func(_ *Env, v schema.Value) schema.Value { return floatValue(inexact(x.float(v))) }), nil
@@ -168,7 +167,7 @@ func abs(args []*Expr) (*Expr, error) { return signed(args[0], (*big.Int).Abs, m
 
 var floatRoundings = [...]func(float64) float64{nearest: math.Round, down: math.Floor, up: math.Ceil, towardZero: math.Trunc}
 
-func rounding(way direction) func([]*Expr) (*Expr, error) {
+func rounding(way direction) builder {
 	return func(args []*Expr) (*Expr, error) {
 		x, digits, ok := args[0], 0, true
 		if len(args) == 2 {

@@ -25,10 +25,6 @@ var (
 	errNoTime   = errors.New(`a text is not a time like "23:59:59" or "1h30m"`)
 )
 
-func momentType(typ schema.Type, scale int) Expr {
-	return typed(schema.Column{Type: typ, Scale: scale})
-}
-
 // micros returns a date or a datetime in microseconds.
 func (x *Expr) micros(v schema.Value) int64 {
 	if x.class == date {
@@ -190,7 +186,7 @@ func toDateTime(args []*Expr) (*Expr, error) {
 func toDuration(args []*Expr) (*Expr, error) { return parsed(args[0], schema.Time) }
 
 // part reads a number off a date, or off a TIMESTAMP in UTC.
-func part(of func(time.Time) int) func([]*Expr) (*Expr, error) {
+func part(of func(time.Time) int) builder {
 	return func(args []*Expr) (*Expr, error) {
 		x := args[0]
 		if !x.dated() {

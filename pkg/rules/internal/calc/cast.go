@@ -4,82 +4,15 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
-	"strings"
 
 	"github.com/millrace-cdc/millrace/schema"
 )
 
-// Target is a type that a column can be cast to.
-type Target struct {
-	name             string
-	precision, scale int
-}
-
-var (
-	targetNames = map[string]string{
-		"string": "string", "text": "string", "int": "int", "integer": "int", "bigint": "int", "double": "double", "float": "double",
-		"boolean": "boolean", "bool": "boolean", "date": "date", "datetime": "datetime", "bytes": "bytes",
-	}
-	decimalTarget = regexp.MustCompile(`^(?:decimal|numeric) *\( *(\d{1,3}) *(?:, *(\d{1,3}) *)?\)$`)
-)
-
-// ParseTarget reads a type's name, in any letter case.
-func ParseTarget(written string) (Target, error) {
-	lower := strings.ToLower(strings.TrimSpace(written))
-	if name, ok := targetNames[lower]; ok {
-		return Target{name: name}, nil
-	}
-	parts := decimalTarget.FindStringSubmatch(lower)
-	if parts == nil {
-		return Target{}, fmt.Errorf("is %q: choose string, int, double, boolean, date, datetime, bytes or, in quotes, 'decimal(12,2)'", written)
-	}
-	t := Target{name: "decimal"}
-	t.precision, _ = strconv.Atoi(parts[1])
-	t.scale, _ = strconv.Atoi(parts[2])
-	if t.precision < 1 || t.precision > maxPrecision || t.scale > min(t.precision, maxScale) {
-		return Target{}, fmt.Errorf("is %q: a decimal has 1 to %d digits, up to %d of them after the point", written, maxPrecision, maxScale)
-	}
-	return t, nil
-}
-
-func (t Target) String() string {
-	if t.name == "decimal" {
-		return fmt.Sprintf("decimal(%d,%d)", t.precision, t.scale)
-	}
-	return t.name
-}
-
-func (t Target) typed() Expr {
-	switch t.name {
-	case "int":
-		return bigintType()
-	case "double":
-		return doubleType()
-	case "boolean":
-		return booleanType()
-	case "date":
-		return dateType()
-	case "datetime":
-		return momentType(schema.DateTime, 6)
-	case "decimal":
-		return decimalType(t.precision-t.scale, t.scale)
-	case "bytes":
-		return typed(schema.Column{Type: schema.Blob, Length: anyLength})
-	}
-	return textType(anyLength)
-}
-
-// Holds reports whether the type has a value of its own for every value of x, as a key needs.
-func (t Target) Holds(x *Expr) bool {
-	to := t.typed()
-	return to.class == text || to.class == binary && x.class == text || holds(&to, x)
-}
-
 var (
 	errNoNumber   = errors.New(`a text is not a number like "-12.5": leave the row out with ` + "`where`, or replace the value with `set`")
 	errFraction   = errors.New("a number has more digits after the point than its type: round() it with `set`, or choose a wider type")
+	errNotBigint  = errors.New("a number is outside BIGINT: cast it to a decimal or to string")
 	errNotDouble  = errors.New("a number has more digits than a double: round it by setting the column to float(x), or cast it to string")
 	errNotBoolean = errors.New("a value is neither 0, 1, true nor false: set the column to a comparison such as x != 0")
 	errHasClock   = errors.New("a value has a time of day: cut that off by setting the column to date(x)")
@@ -109,19 +42,23 @@ func (t Target) Cast(x *Expr) (*Expr, error) {
 	case to.class == moment && x.class == text:
 		return unary(to, x, parseMoment), nil
 	case to.class == date && x.class == text:
-		return unary(to, unary(momentType(schema.DateTime, 6), x, parseMoment), func(e *Env, v schema.Value) schema.Value {
-			day, clock := splitDay(v.Int)
-			if clock != 0 {
-				return e.fail(errHasClock)
-			}
-			return schema.Value{Int: day}
-		}), nil
+		return unary(to, unary(momentType(schema.DateTime, 6), x, parseMoment), exactDay), nil
 	case to.class == date && x.class == moment:
 		return nil, errors.New("a date would lose the time of day: if that is meant, set the column to date(x)")
 	}
 	return nil, fmt.Errorf("%s cannot become %s: cast it to string, or compute the value with `set`", x.class, t)
 }
 
+// exactDay returns the date of a datetime at midnight.
+func exactDay(e *Env, v schema.Value) schema.Value {
+	day, clock := splitDay(v.Int)
+	if clock != 0 {
+		return e.fail(errHasClock)
+	}
+	return schema.Value{Int: day}
+}
+
+// bitsAsNumber reads a BIT of any length as an unsigned integer.
 func bitsAsNumber(x *Expr) *Expr {
 	if x.class == boolean {
 		return relabel(integerType(0, 1), x)
@@ -150,8 +87,7 @@ func exactly(x *Expr, to Expr) *Expr {
 	})
 }
 
-var errNotBigint = errors.New("a number is outside BIGINT: cast it to a decimal or to string")
-
+// storeCast is store of e.x, with an error for an overflow that speaks of a cast.
 func (x *Expr) storeCast(e *Env) schema.Value {
 	if x.class == integer && !e.x.IsInt64() {
 		return e.fail(errNotBigint)

@@ -98,25 +98,6 @@ func (s *Syntax) compile(table *schema.Table) (*Expr, error) {
 	return x, nil
 }
 
-// fold computes a constant once, so that its failure shows at the start.
-func fold(x *Expr) (*Expr, error) {
-	if !x.constant {
-		return x, nil
-	}
-	value, err := x.Eval(&Env{})
-	if err == nil && len(value.Bytes) > maxBytes {
-		err = fmt.Errorf("a constant is longer than %d bytes: shorten it", maxBytes)
-	}
-	result := fixed(*x, value)
-	if x.class == text {
-		result.chars = int64(utf8.RuneCount(value.Bytes))
-	}
-	if x.class == integer {
-		result.low, result.high = value.Int, value.Int
-	}
-	return result, err
-}
-
 // leaf compiles a column or a literal. It returns nil for anything else.
 func (s *Syntax) leaf(table *schema.Table) (*Expr, error) {
 	switch s.op {
@@ -148,7 +129,7 @@ func (s *Syntax) leaf(table *schema.Table) (*Expr, error) {
 // number compiles a literal. As in MySQL, only one with an exponent is a float.
 func number(literal string) (*Expr, error) {
 	if n, err := strconv.ParseInt(literal, 10, 64); err == nil {
-		return fixed(integerType(n, n), schema.Value{Int: n}), nil
+		return fixedInteger(n), nil
 	}
 	if strings.Contains(literal, "e") {
 		f, err := strconv.ParseFloat(literal, 64)

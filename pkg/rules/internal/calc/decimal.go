@@ -2,7 +2,6 @@ package calc
 
 import (
 	"errors"
-	"math"
 	"math/big"
 	"math/bits"
 	"strconv"
@@ -16,13 +15,9 @@ const (
 	maxScale     = 30
 )
 
-// DoubleDigits is how many decimal digits a DOUBLE always tells apart.
-const DoubleDigits = 15
-
 var (
 	errOverflow = errors.New("an integer result is outside BIGINT: compute with decimals, as in x * 1.0")
 	errDigits   = errors.New("a number has more digits before the point than its type: choose a wider type, or leave the row out with `where`")
-	errInfinite = errors.New("a result is too large for a DOUBLE")
 )
 
 // tens holds the powers of ten. They are only read.
@@ -45,7 +40,7 @@ func (x *Expr) whole() int {
 	return max(len(strconv.FormatInt(min(x.low, -1), 10))-1, len(strconv.FormatInt(max(x.high, 0), 10)))
 }
 
-// small returns a value of KindDecimal that has up to eight bytes.
+// small reads a value of KindDecimal that has up to eight bytes, without its point.
 func small(b []byte) int64 {
 	n := int64(int8(b[0]))
 	for _, c := range b[1:] {
@@ -106,7 +101,7 @@ const (
 	towardZero
 )
 
-// quotient divides e.x by a divisor that is not 0, e.x or e.z. The result is e.x.
+// quotient divides e.x by divisor, in place, and returns it. divisor must not be 0, nor be the register e.x or e.z.
 func (e *Env) quotient(divisor *big.Int, way direction) *big.Int {
 	sign := e.x.Sign() * divisor.Sign()
 	e.x.QuoRem(&e.x, divisor, &e.z)
@@ -115,39 +110,4 @@ func (e *Env) quotient(divisor *big.Int, way direction) *big.Int {
 		e.x.Add(&e.x, e.z.SetInt64(int64(sign)))
 	}
 	return &e.x
-}
-
-func floatValue(f float64) schema.Value { return schema.Value{Int: int64(math.Float64bits(f))} }
-
-// finite refuses what MySQL and JSON cannot hold.
-func (e *Env) finite(f float64) schema.Value {
-	if math.IsInf(f, 0) || math.IsNaN(f) {
-		return e.fail(errInfinite)
-	}
-	return floatValue(f)
-}
-
-func (x *Expr) float(v schema.Value) float64 {
-	if x.Type.Type == schema.Float {
-		return float64(math.Float32frombits(uint32(v.Int)))
-	}
-	return math.Float64frombits(uint64(v.Int))
-}
-
-// Double rounds a number to the nearest DOUBLE.
-func Double(x *Expr) *Expr {
-	return unary(doubleType(), x, func(_ *Env, v schema.Value) schema.Value {
-		switch x.class {
-		case float:
-			return floatValue(x.float(v))
-		case integer:
-			return floatValue(float64(v.Int))
-		}
-		if len(v.Bytes) <= 6 && x.Type.Scale <= 22 { // both are exact, so there is one rounding
-			return floatValue(float64(small(v.Bytes)) / math.Pow10(x.Type.Scale))
-		}
-		var digits [80]byte
-		f, _ := strconv.ParseFloat(string(schema.AppendDecimalText(digits[:0], v.Bytes, x.Type.Scale)), 64)
-		return floatValue(f)
-	})
 }

@@ -13,10 +13,13 @@ import (
 
 // operation is an operator or a function.
 type operation struct {
-	least, most int // operands
-	usage       string
-	build       func(args []*Expr) (*Expr, error)
+	least, most int    // operands
+	usage       string // how to write it, for errors
+	build       builder
 }
+
+// builder compiles an operation. The number of its operands has been checked, and their types have not.
+type builder func(args []*Expr) (*Expr, error)
 
 // errOperands is a builder's answer to operands of the wrong types.
 var errOperands = errors.New("wrong operands")
@@ -34,8 +37,8 @@ var operations = map[string]operation{
 	">":  {2, 2, compared, ordering(1, 1)},
 	">=": {2, 2, compared, ordering(0, 1)},
 	"in": {2, 2, "x in [a, b], all of one kind", in},
-	"&&": {2, 2, logical, connective(0)},
-	"||": {2, 2, logical, connective(1)},
+	"&&": {2, 2, logical, connective(false)},
+	"||": {2, 2, logical, connective(true)},
 	"!":  {1, 1, logical, not},
 	"??": {2, 2, "x ?? fallback, both of one kind", coalesce},
 	opIf: {3, 3, "condition ? a : b, with a and b of one kind", choose},
@@ -85,6 +88,7 @@ var operations = map[string]operation{
 	"second":   {1, 1, "second(datetime)", part(time.Time.Second)},
 }
 
+// functionNames lists the operations that are written as a call.
 func functionNames() string {
 	return strings.Join(slices.DeleteFunc(slices.Sorted(maps.Keys(operations)), func(name string) bool {
 		return name[0] < 'a' || name[0] > 'z' || slices.Contains([]string{"in", "matches", "contains", "startswith", "endswith"}, name)

@@ -2,11 +2,8 @@ package calc
 
 import (
 	"bytes"
-	"crypto/hmac"
-	"crypto/sha256"
 	endian "encoding/binary"
 	"encoding/hex"
-	"hash"
 	"math"
 	"strconv"
 	"time"
@@ -23,6 +20,7 @@ func spell(x *Expr) *Expr {
 	return unary(textType(chars), x, func(e *Env, v schema.Value) schema.Value { return e.keep(write(e.arena, v)) })
 }
 
+// speller returns the most characters that a value of x takes, and the function that appends them.
 func speller(x *Expr) (chars int64, write func([]byte, schema.Value) []byte) {
 	scale := x.Type.Scale
 	switch kind := x.Type.Kind(); {
@@ -60,13 +58,6 @@ func speller(x *Expr) (chars int64, write func([]byte, schema.Value) []byte) {
 
 func appendHex(dst []byte, v schema.Value) []byte { return hex.AppendEncode(dst, v.Bytes) }
 
-func (x *Expr) floatBits() int {
-	if x.Type.Type == schema.Float {
-		return 32
-	}
-	return 64
-}
-
 func bitsOf(v schema.Value) uint64 {
 	var all [8]byte
 	copy(all[:], v.Bytes)
@@ -103,7 +94,7 @@ func appendPadded(dst []byte, n int64, width int) []byte {
 
 // appendDate writes a day, or the zero or impossible date that it stands in for.
 func appendDate(dst []byte, days int64) []byte {
-	n := days - endOfCalendar
+	n := days - endOfCalendar // from 0 on, it is a stand-in, packed as schema.Days does
 	year, month, day := n/32/13, n/32%13, n%32
 	if n < 0 {
 		y, m, d := time.UnixMicro(days * schema.Day).UTC().Date()
@@ -125,7 +116,8 @@ func appendClock(dst []byte, micros int64, scale int) []byte {
 	return dst[:len(dst)-6+scale]
 }
 
-// canonical is a value's text without what depends on its column's width. Binary data stays as it is.
+// canonical is a value's text without what depends on its column's width, such as zeros at the
+// end of a fraction. Binary data stays as it is.
 func canonical(x *Expr) *Expr {
 	switch kind := x.Type.Kind(); {
 	case kind == schema.KindBool, kind == schema.KindBits:
@@ -146,28 +138,4 @@ func canonical(x *Expr) *Expr {
 		})
 	}
 	return spell(x)
-}
-
-// Hash returns the HMAC-SHA256 of x's text, in hex. Equal values of columns of different widths hash alike.
-func Hash(x *Expr, salt string) *Expr {
-	return unary(textType(2*sha256.Size), canonical(x), func(e *Env, v schema.Value) schema.Value {
-		mac := e.macs[salt]
-		if mac == nil {
-			if e.macs == nil {
-				e.macs = map[string]hash.Hash{}
-			}
-			mac = hmac.New(sha256.New, []byte(salt))
-			e.macs[salt] = mac
-		}
-		mac.Reset()
-		mac.Write(v.Bytes)
-		sum := e.keep(mac.Sum(e.arena))
-		return e.keep(appendHex(e.arena, sum))
-	})
-}
-
-// Replace returns a fixed text for each value of x that is not NULL.
-func Replace(x *Expr, with string) *Expr {
-	value := schema.Value{Bytes: []byte(with)}
-	return unary(textType(int64(len(with))), x, func(*Env, schema.Value) schema.Value { return value })
 }

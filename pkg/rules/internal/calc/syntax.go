@@ -84,7 +84,7 @@ func (r *reader) read(node ast.Node) *Syntax {
 	if r.err != nil {
 		return nil
 	}
-	if node == nil {
+	if node == nil { // an open end of s[from:to]
 		return &Syntax{op: opNil}
 	}
 	s := &Syntax{at: node.Location().From + 1}
@@ -99,7 +99,7 @@ func (r *reader) read(node ast.Node) *Syntax {
 	return s
 }
 
-// fill sets the operator and the text of s, and returns its operands.
+// fill sets the operator and the text of s, and returns its operands. A form that is not supported gets no operator.
 func (r *reader) fill(s *Syntax, node ast.Node) []ast.Node {
 	written := string(r.source[min(node.Location().From, len(r.source)):min(node.Location().To, len(r.source))])
 	switch n := node.(type) {
@@ -124,7 +124,7 @@ func (r *reader) fill(s *Syntax, node ast.Node) []ast.Node {
 		if name, ok := n.Property.(*ast.StringNode); ok && identifier(n.Node) == "$env" {
 			s.op, s.text = opColumn, strings.ToLower(name.Value)
 		} else if operands := r.fill(s, n.Node); s.op == "split" && len(operands) == 2 {
-			return append(slices.Clip(operands), n.Property)
+			return append(slices.Clip(operands), n.Property) // split(s, sep)[n] is one operation, since there are no lists
 		} else {
 			s.op = ""
 		}
@@ -192,6 +192,7 @@ func (s *Syntax) errorf(format string, args ...any) error {
 }
 
 // String returns a form that is the same however the expression is spaced, bracketed or capitalised.
+// It goes into the rules' stored fingerprint, so neither it nor the names of the kinds may change.
 func (s *Syntax) String() string { return fmt.Sprintf("%s%q%v", s.op, s.text, s.args) }
 
 // Column returns the lower-cased name of the column that is the whole expression, if one is.

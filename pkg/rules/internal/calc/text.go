@@ -13,7 +13,7 @@ import (
 )
 
 // onTexts lets a builder see only texts.
-func onTexts(build func([]*Expr) (*Expr, error)) func([]*Expr) (*Expr, error) {
+func onTexts(build builder) builder {
 	return func(args []*Expr) (*Expr, error) {
 		if slices.ContainsFunc(args, func(x *Expr) bool { return x.class != text }) {
 			return nil, errOperands
@@ -22,19 +22,7 @@ func onTexts(build func([]*Expr) (*Expr, error)) func([]*Expr) (*Expr, error) {
 	}
 }
 
-// ternaryOp is unary for three operands.
-func ternaryOp(result Expr, args []*Expr, f func(e *Env, a, b, c schema.Value) schema.Value) *Expr {
-	result.Type.Nullable = result.Type.Nullable || slices.ContainsFunc(args, func(x *Expr) bool { return x.Type.Nullable })
-	return total(result, args, func(e *Env) schema.Value {
-		u, v, w := args[0].eval(e), args[1].eval(e), args[2].eval(e)
-		if u.Null || v.Null || w.Null {
-			return null
-		}
-		return f(e, u, v, w)
-	})
-}
-
-func textTest(test func(s, part []byte) bool) func([]*Expr) (*Expr, error) {
+func textTest(test func(s, part []byte) bool) builder {
 	return onTexts(func(args []*Expr) (*Expr, error) {
 		return binaryOp(booleanType(), args[0], args[1], func(_ *Env, v, w schema.Value) schema.Value { return truth(test(v.Bytes, w.Bytes)) }), nil
 	})
@@ -59,7 +47,7 @@ func matches(args []*Expr) (*Expr, error) {
 	return unary(booleanType(), args[0], func(_ *Env, v schema.Value) schema.Value { return truth(pattern.Match(v.Bytes)) }), err
 }
 
-func cutting(cut func(s, part []byte) []byte) func([]*Expr) (*Expr, error) {
+func cutting(cut func(s, part []byte) []byte) builder {
 	return onTexts(func(args []*Expr) (*Expr, error) {
 		return binaryOp(textType(args[0].chars), args[0], args[1], func(_ *Env, v, w schema.Value) schema.Value {
 			return schema.Value{Bytes: cut(v.Bytes, w.Bytes)}
@@ -76,7 +64,7 @@ func trim(args []*Expr) (*Expr, error) {
 	}), nil
 }
 
-func recase(letterCase int) func([]*Expr) (*Expr, error) {
+func recase(letterCase int) builder {
 	return onTexts(func(args []*Expr) (*Expr, error) {
 		return unary(textType(args[0].chars), args[0], func(e *Env, v schema.Value) schema.Value {
 			out := e.arena
@@ -111,7 +99,7 @@ func indexOf(args []*Expr) (*Expr, error) {
 
 func replace(args []*Expr) (*Expr, error) {
 	chars := int64(anyLength)
-	if args[2].chars <= maxBytes {
+	if args[2].chars <= maxBytes { // so that the product cannot overflow
 		chars = args[0].chars * max(args[2].chars, 1)
 	}
 	return ternaryOp(textType(chars), args, func(e *Env, s, old, with schema.Value) schema.Value {
@@ -133,9 +121,7 @@ func piece(args []*Expr) (*Expr, error) {
 	if args[0].class != text || args[1].class != text || args[2].class != integer {
 		return nil, errOperands
 	}
-	result := textType(args[0].chars)
-	result.Type.Nullable = true
-	return ternaryOp(result, args, func(_ *Env, s, separator, n schema.Value) schema.Value {
+	return ternaryOp(orNull(textType(args[0].chars), true), args, func(_ *Env, s, separator, n schema.Value) schema.Value {
 		if len(separator.Bytes) == 0 {
 			return null
 		}
@@ -156,7 +142,7 @@ func piece(args []*Expr) (*Expr, error) {
 func slice(args []*Expr) (*Expr, error) {
 	for i, open := range []int64{0, anyLength} {
 		if args[i+1].class == nothing {
-			args[i+1] = fixed(integerType(open, open), schema.Value{Int: open})
+			args[i+1] = fixedInteger(open)
 		}
 	}
 	s, from, to := args[0], args[1], args[2]

@@ -20,15 +20,13 @@ func unify(args ...*Expr) ([]*Expr, Expr, error) {
 			return nil, Expr{}, errOperands
 		}
 	}
-	common.Type.Nullable = false
 	for i, x := range args {
 		var err error
 		if args[i], err = fold(convert(x, common)); err != nil {
 			return nil, Expr{}, err
 		}
 	}
-	common.Type.Nullable = slices.ContainsFunc(args, func(x *Expr) bool { return x.Type.Nullable })
-	return args, common, nil
+	return args, orNull(common, anyNullable(args)), nil
 }
 
 // wider returns a type for the values of both a and b.
@@ -53,7 +51,7 @@ func wider(a, b *Expr) (Expr, bool) {
 	case a.dated() && b.dated():
 		return momentType(schema.DateTime, max(a.Type.Scale, b.Type.Scale)), true
 	case a.Type.Kind() == schema.KindBytes && b.Type.Kind() == schema.KindBytes:
-		return typed(schema.Column{Type: schema.Blob, Length: anyLength}), true
+		return blobType(), true
 	}
 	return Expr{}, false
 }
@@ -91,10 +89,8 @@ func convert(x *Expr, to Expr) *Expr {
 	switch {
 	case x.class == nothing:
 		return fixed(to, null)
-	case to.class == decimal && (x.class == integer || x.Type.Scale != to.Type.Scale):
+	case to.class == decimal && (x.class == integer || x.Type.Scale != to.Type.Scale || x.whole() > to.whole()):
 		return unary(to, x, func(e *Env, v schema.Value) schema.Value { return to.store(e, x.load(&e.x, e, v, to.Type.Scale)) })
-	case to.class == decimal && x.whole() > to.whole():
-		return unary(to, x, func(e *Env, v schema.Value) schema.Value { return to.store(e, x.load(&e.x, e, v, x.Type.Scale)) })
 	case to.Type.Type == schema.Float && x.class == integer:
 		return unary(to, x, func(_ *Env, v schema.Value) schema.Value {
 			return schema.Value{Int: int64(math.Float32bits(float32(v.Int)))}
