@@ -1,4 +1,3 @@
-// Package check collects what a service needs from its servers, so that every problem is reported at once.
 package check
 
 import (
@@ -31,7 +30,7 @@ type Finding struct {
 	Needed  string `json:"needed,omitempty"`
 	Fix     string `json:"fix,omitempty"`
 
-	cause error
+	cause error // of a Try, kept so that callers can tell its kind
 }
 
 func (f Finding) String() string {
@@ -70,7 +69,7 @@ func (l *List) add(ok bool, f Finding) {
 	*l = append(*l, f)
 }
 
-// Err returns the problems. It is a passing error if one of them is, since that may have hidden or caused the rest.
+// Err returns the problems. If one heals by itself, service.IsPassing holds for them all, since it may have caused the rest.
 func (l List) Err() error {
 	var problems []error
 	for _, f := range l {

@@ -1,5 +1,3 @@
-// Package config loads a service's YAML file strictly: an unknown key or a
-// value of the wrong type is an error that names the fix.
 package config
 
 import (
@@ -50,15 +48,17 @@ var quotedValue = regexp.MustCompile("`[^`]*`|'[^']{2,}'")
 func load(path string, into File, strict bool) error {
 	text, err := os.ReadFile(path)
 	if err != nil {
-		return errors.Unwrap(err)
+		return errors.Unwrap(err) // without the path, which the caller adds
 	}
 	k := koanf.New(".")
 	if err := k.Load(rawbytes.Provider(text), yaml.Parser()); err != nil {
 		return fmt.Errorf("%s (the file must be UTF-8 YAML: `key: value` lines with a plain space after the colon, indented with spaces and not tabs, with patterns in single quotes and no ``` fence)",
 			quotedValue.ReplaceAllString(err.Error(), "…"))
 	}
-	if err := checkKeys(k.Raw(), reflect.TypeOf(into).Elem(), ""); err != nil && strict {
-		return err
+	if strict {
+		if err := checkKeys(k.Raw(), reflect.TypeOf(into).Elem(), ""); err != nil {
+			return err
+		}
 	}
 	err = k.UnmarshalWithConf("", into, koanf.UnmarshalConf{DecoderConfig: &mapstructure.DecoderConfig{
 		WeaklyTypedInput: true, // a placeholder yields text, also where a number belongs

@@ -7,8 +7,6 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-
-	"github.com/agnivade/levenshtein"
 )
 
 // checkKeys reports each key of a YAML mapping that the struct type lacks. Letter case is ignored.
@@ -44,23 +42,18 @@ func checkKeys(mapping map[string]any, structType reflect.Type, prefix string) e
 	return errors.Join(problems...)
 }
 
+// sectionOwners names the service for each top-level section that only one has.
+var sectionOwners = map[string]string{"source": "capture", "target": "apply"}
+
 func unknownKey(prefix, key string, structType reflect.Type) error {
 	if name, _, joined := strings.Cut(key, ":"); joined { // the rest is a value, and may be a password
 		return fmt.Errorf("put a space after the colon of %q", prefix+name)
 	}
 	lower := strings.ToLower(key)
-	if owner, section := map[string]string{"source": "capture", "target": "apply"}[lower]; section && prefix == "" {
+	if owner, ok := sectionOwners[prefix+lower]; ok {
 		return fmt.Errorf("unknown key %q: this looks like the file for %s, and each service has its own", key, owner)
 	}
-	distance := func(path string) int {
-		leaf := path[strings.LastIndex(path, ".")+1:]
-		if slices.Equal(slices.Sorted(slices.Values([]byte(lower))), slices.Sorted(slices.Values([]byte(path)))) {
-			return 0 // its letters are swapped
-		}
-		// A key at the wrong depth is as likely as a slip of one letter.
-		return min(levenshtein.ComputeDistance(lower, path), levenshtein.ComputeDistance(lower, leaf)+1)
-	}
-	nearest := slices.MinFunc(paths(structType), func(a, b string) int { return distance(a) - distance(b) })
+	nearest := slices.MinFunc(paths(structType), func(a, b string) int { return keyDistance(lower, a) - keyDistance(lower, b) })
 	hint := ""
 	if strings.Contains(nearest, ".") {
 		hint = " (each dot is one level of indentation)"

@@ -4,9 +4,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
-
-	"github.com/agnivade/levenshtein"
 )
 
 // Pattern is a regular expression that must match a whole db.table.
@@ -18,7 +15,7 @@ type Pattern struct {
 // UnmarshalText compiles the pattern.
 func (p *Pattern) UnmarshalText(text []byte) (err error) {
 	p.text = string(text)
-	if _, err = regexp.Compile(p.text); err == nil {
+	if _, err = regexp.Compile(p.text); err == nil { // alone first, or a)|(b would get out of the anchors
 		p.whole, err = regexp.Compile(`^(?s:` + p.text + `)$`)
 	}
 	if err != nil {
@@ -39,16 +36,4 @@ type Patterns []Pattern
 // Match reports whether a pattern matches all of name.
 func (all Patterns) Match(name string) bool {
 	return slices.ContainsFunc(all, func(p Pattern) bool { return p.Match(name) })
-}
-
-// Nearest returns up to three names that look most like a text which matched none of them.
-func Nearest(text string, names []string) []string {
-	text = strings.ToLower(strings.ReplaceAll(text, `\`, ""))
-	distances := make(map[string]int, len(names))
-	for _, name := range names {
-		_, table, _ := strings.Cut(strings.ToLower(name), ".")
-		distances[name] = min(levenshtein.ComputeDistance(text, strings.ToLower(name)), levenshtein.ComputeDistance(text, table)+1)
-	}
-	sorted := slices.SortedStableFunc(slices.Values(names), func(a, b string) int { return distances[a] - distances[b] })
-	return sorted[:min(len(sorted), 3)]
 }

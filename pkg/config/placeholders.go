@@ -44,8 +44,9 @@ func expand(text string, isURL bool) (string, error) {
 		value, err := lookUp(strings.ToLower(text[at[2]:at[3]]), text[at[4]:at[5]])
 		problems = append(problems, err)
 		before, after := text[:at[0]], text[at[1]:]
-		if isURL && strings.Contains(before, "://") && (strings.Contains(after, "@") || strings.Contains(before, "?")) {
-			value = strings.ReplaceAll(url.QueryEscape(value), "+", "%20")
+		inLogin, inParameters := strings.Contains(after, "@"), strings.Contains(before, "?")
+		if isURL && strings.Contains(before, "://") && (inLogin || inParameters) {
+			value = strings.ReplaceAll(url.QueryEscape(value), "+", "%20") // in a login, + is no space
 		}
 		out.WriteString(text[done:at[0]] + value)
 		done = at[1]

@@ -1,4 +1,3 @@
-// Package daemon runs a service's data path with everything that tells of it: its report in Kafka, the page, metrics and alerts.
 package daemon
 
 import (
@@ -19,14 +18,14 @@ type Daemon struct {
 	Kafka   config.Kafka
 	Monitor monitor.Settings
 	Status  *status.Recorder
-	// Founder is set for the service that creates the job's topics.
+	// Founder is set for the service that creates the job's topics. The other waits for them.
 	Founder bool
 	// Reload is called on SIGHUP.
 	Reload func()
 }
 
 // Run calls attempt until it returns nil or a lasting error, or until ctx ends.
-func (d Daemon) Run(ctx context.Context, attempt func() error) (err error) {
+func (d Daemon) Run(ctx context.Context, attempt func() error) error {
 	hangUps := make(chan os.Signal, 1)
 	signal.Notify(hangUps, syscall.SIGHUP)
 	go func() {
@@ -44,8 +43,10 @@ func (d Daemon) Run(ctx context.Context, attempt func() error) (err error) {
 		}
 		defer stop()
 	}
-	defer d.Status.Publish(d.Kafka, d.Founder)()
-	err = service.Retry(ctx, func() error {
+	// The last report and the last alerts go out after the state below is set.
+	finish := d.Status.Publish(d.Kafka, d.Founder)
+	defer finish()
+	err := service.Retry(ctx, func() error {
 		err := attempt()
 		if service.IsPassing(err) && ctx.Err() == nil {
 			d.Status.Fail(status.Retrying, err)
@@ -56,7 +57,7 @@ func (d Daemon) Run(ctx context.Context, attempt func() error) (err error) {
 		d.Status.Fail(status.Failed, err)
 		return err
 	}
-	if !d.Status.State().Ended() {
+	if !d.Status.State().Ended() { // a stop at a savepoint has a state of its own
 		d.Status.Enter(status.Stopped)
 	}
 	slog.Info("stopped")

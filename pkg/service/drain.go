@@ -10,8 +10,8 @@ import (
 // drainTime bounds the work that follows SIGTERM, so that a dead server cannot block a stop.
 const drainTime = 15 * time.Second
 
-// Work returns the context for one run. It ends with stop while the run sets
-// itself up. After drainOnStop it outlives stop, so that work in flight can finish.
+// Work returns the context for one run. While the run sets itself up, the context ends as soon as stop does.
+// Once the run has called drainOnStop, it outlives stop by drainTime, so that work in flight can finish.
 func Work(stop context.Context) (ctx context.Context, drainOnStop, cancel func()) {
 	ctx, end := context.WithCancel(context.WithoutCancel(stop))
 	var grace atomic.Int64
@@ -21,7 +21,7 @@ func Work(stop context.Context) (ctx context.Context, drainOnStop, cancel func()
 
 var errFinished = errors.New("finished")
 
-// Finished is for the goroutine whose return ends an errgroup, even without an error.
+// Finished turns nil into an error, for a goroutine whose success must also cancel the rest of its errgroup.
 func Finished(err error) error {
 	if err == nil {
 		return errFinished

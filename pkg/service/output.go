@@ -2,7 +2,6 @@ package service
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"strconv"
@@ -60,6 +59,3 @@ func Moment(t time.Time) string {
 	}
 	return t.Local().Format(time.RFC3339)
 }
-
-// ErrReported ends a command with exit status 1, after it has printed why.
-var ErrReported = errors.New("see above")

@@ -54,32 +54,3 @@ func Untrusted(err error, keys string) error {
 	}
 	return nil
 }
-
-// SASL holds a Kafka login.
-type SASL struct {
-	Mechanism Mechanism `koanf:"mechanism"`
-	User      string    `koanf:"user"`
-	Password  string    `koanf:"password"`
-}
-
-// Mechanism is a kind of SASL.
-type Mechanism string
-
-// The mechanisms.
-const (
-	Plain    Mechanism = "plain"
-	SCRAM256 Mechanism = "scram-sha-256"
-	SCRAM512 Mechanism = "scram-sha-512"
-)
-
-// UnmarshalText parses the mechanism.
-func (m *Mechanism) UnmarshalText(text []byte) error {
-	return Choose(m, text, Plain, SCRAM256, SCRAM512)
-}
-
-func (s SASL) validate() error {
-	if s != (SASL{}) && (s.Mechanism == "" || s.User == "" || s.Password == "") {
-		return errors.New("kafka.sasl needs all of mechanism, user and password")
-	}
-	return nil
-}

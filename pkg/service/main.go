@@ -1,5 +1,3 @@
-// Package service holds what both binaries do around their data path: the
-// command line, exit codes, logging, signals and retries.
 package service
 
 import (
@@ -12,7 +10,6 @@ import (
 	"os/signal"
 	"runtime/debug"
 	"syscall"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -22,9 +19,12 @@ import (
 // Version is set at link time.
 var Version = "dev"
 
-// memoryLimit makes the collector work harder before a service reaches 256 MB.
+// memoryLimit makes the garbage collector work harder before a service reaches 256 MB.
 // It is soft: a row larger than this still passes.
 const memoryLimit = 180 << 20
+
+// ErrReported ends a command with exit status 1, after it has printed why.
+var ErrReported = errors.New("see above")
 
 // Main runs a command and exits: 0 when all is well, 1 on a fault, 2 on wrong
 // usage or configuration. SIGTERM and SIGINT cancel the command's context; a
@@ -36,7 +36,7 @@ func Main(root *cobra.Command) {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
 	context.AfterFunc(ctx, stop)
 
-	started := false
+	started := false // an error before this is cobra's, about the command line
 	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
 	root.Version = Version
 	root.SetVersionTemplate("{{.Name}} {{.Version}}\n")
@@ -55,7 +55,7 @@ func Main(root *cobra.Command) {
 	case command != root:
 		fmt.Fprintf(os.Stderr, "%s: %v\n", command.CommandPath(), err)
 		os.Exit(1)
-	default:
+	default: // the service itself, whose log may be JSON
 		slog.Error("stopped: " + err.Error())
 		os.Exit(1)
 	}
@@ -90,38 +90,3 @@ func SetUpLog(settings config.Log, out io.Writer) {
 	}
 	slog.SetDefault(slog.New(handler))
 }
-
-// Every calls do at each interval until ctx ends.
-func Every(ctx context.Context, interval time.Duration, do func()) {
-	for Sleep(ctx, interval) {
-		do()
-	}
-}
-
-// Sleep waits, and reports false if ctx ended first.
-func Sleep(ctx context.Context, span time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(span):
-		return true
-	}
-}
-
-// Rate turns a rising count into a rate.
-type Rate struct {
-	count int64
-	at    time.Time
-}
-
-// Of returns the count's rise per second since the last call, or since the process began.
-func (r *Rate) Of(count int64) int64 {
-	if r.at.IsZero() {
-		r.at = began
-	}
-	rate := float64(max(count-r.count, 0)) / time.Since(r.at).Seconds()
-	r.count, r.at = count, time.Now()
-	return int64(rate)
-}
-
-var began = time.Now()

@@ -2,7 +2,27 @@ package service
 
 import (
 	"errors"
+	"io"
+	"net"
 )
+
+type passing struct{ error }
+
+func (p passing) Unwrap() error { return p.error }
+
+// Passing marks err as one that heals by itself, such as a server's restart. Passing(nil) is nil.
+func Passing(err error) error {
+	if err == nil {
+		return nil
+	}
+	return passing{err}
+}
+
+// IsPassing reports whether err was marked by Passing, or comes from the network.
+func IsPassing(err error) bool {
+	return errors.As(err, new(passing)) || errors.As(err, new(net.Error)) ||
+		errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+}
 
 type private struct {
 	error
