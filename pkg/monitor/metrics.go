@@ -106,7 +106,8 @@ func (e exporter) capture() {
 	e.put(rowsRead, e.SnapshotRows)
 	phases := map[status.Phase]int64{status.Waiting: 0, status.Loading: 0, status.Resyncing: 0, status.Repairing: 0, status.Live: 0}
 	for _, table := range e.Tables {
-		if phases[table.Phase]++; table.Phase != status.Live {
+		phases[table.Phase]++
+		if table.Phase != status.Live {
 			e.put(tableRead, table.Rows, table.Name)
 			e.put(tableSize, table.Estimate, table.Name)
 		}
@@ -130,7 +131,7 @@ func (e exporter) apply(v *status.Verification) {
 		e.putFloat(verifyTime, v.Finished.Sub(time.Unix(0, 0)).Seconds())
 		e.put(verifyComplete, one(v.Error == ""))
 		e.put(verifyRows, v.Rows)
-		e.put(verifyDiffer, stage.Differences(v))
+		e.put(verifyDiffer, v.Unrepaired())
 		e.put(verifyUnjudged, v.Unjudged)
 		e.put(verifySkipped, int64(len(v.Skipped)))
 	}
@@ -148,6 +149,7 @@ func (e exporter) putFloat(m metric, value float64, labels ...string) {
 	e.out <- prometheus.MustNewConstMetric(m.desc, m.kind, value, labels...)
 }
 
+// one is 1 for true and 0 for false.
 func one(yes bool) int64 {
 	if yes {
 		return 1

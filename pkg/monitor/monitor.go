@@ -1,5 +1,3 @@
-// Package monitor shows a job to its operators: a live page, metrics, health checks and alerts.
-// It knows only the reports of package status, so it cannot show row data or a password.
 package monitor
 
 import (
@@ -23,11 +21,8 @@ type Settings struct {
 	HTTP struct {
 		Listen string `koanf:"listen"`
 	} `koanf:"http"`
-	Alerts AlertSettings `koanf:"alerts"`
+	Alerts alert.Settings `koanf:"alerts"`
 }
-
-// AlertSettings are the keys below alerts.
-type AlertSettings = alert.Settings
 
 // Validate checks the settings.
 func (s Settings) Validate() error {
@@ -45,9 +40,6 @@ func (s Settings) Enabled() bool { return s.HTTP.Listen != "" || s.Alerts.Enable
 // Start serves and watches until stop is called, so also while the service drains after ctx has ended.
 // Call stop once the last state is set: it sends the alerts that are due, for a few seconds at most.
 func Start(ctx context.Context, s Settings, pipeline func() *status.Pipeline) (stop func(), err error) {
-	if !s.Enabled() {
-		return func() {}, nil
-	}
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	m := &monitor{read: pipeline, judge: alert.NewJudge(s.Alerts)}
 	var running sync.WaitGroup
@@ -74,7 +66,7 @@ func Start(ctx context.Context, s Settings, pipeline func() *status.Pipeline) (s
 	}), nil
 }
 
-// A pipeline costs by the table, so a job with many is read less often.
+// A round reads the reports and judges the alerts. It costs by the table, so a job with many has fewer rounds.
 const (
 	firstRound = time.Second
 	minRound   = 2 * time.Second
@@ -99,12 +91,12 @@ type monitor struct {
 	mu      sync.Mutex
 	meter   stage.Meter
 	judge   *alert.Judge
-	history *page.History
+	history *page.History // nil if no page is served
 	latest  page.Sample
 	taken   time.Time
 }
 
-// round judges the alerts. The last one must see the last state.
+// round judges the alerts. The last round always reads the reports anew, so that it sees how the process ended.
 func (m *monitor) round(last bool) *status.Pipeline {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -121,6 +113,7 @@ func (m *monitor) sample() page.Sample {
 	return m.latest
 }
 
+// refresh reads the reports, unless the latest sample is recent. The caller holds mu.
 func (m *monitor) refresh(force bool) {
 	if !force && m.latest.Pipeline != nil && time.Since(m.taken) < roundInterval(m.latest.Pipeline)/readsPerRound {
 		return

@@ -18,28 +18,37 @@ type Pipeline struct {
 	Time time.Time `json:"time"`
 	// Self is the asking process's own report. It is one of Reports, and nil for a command.
 	Self *Report `json:"-"`
-	// Reports are sorted by service and group; then those at work come first, and then the latest.
+	// Reports has capture first, and then apply by group. Within each, the order is that of Peers.
 	Reports       []*Report       `json:"reports"`
 	Verifications []*Verification `json:"verifications,omitempty"`
 }
 
+// Peers returns the reports of the processes that share one task: capture, which has no group, or a group of apply.
+// Those at work come first, and then the latest.
+func (p *Pipeline) Peers(service, group string) []*Report {
+	return slices.DeleteFunc(slices.Clone(p.Reports), func(r *Report) bool { return r.Service != service || r.Group != group })
+}
+
+// Replaced reports whether a peer has started since a process ended.
+func (p *Pipeline) Replaced(ended *Report) bool {
+	return slices.ContainsFunc(p.Peers(ended.Service, ended.Group), func(r *Report) bool { return r.Started.After(ended.Stopped) })
+}
+
 // Capture returns the active capture, or else the one that ran last. It is nil if none ever did.
 func (p *Pipeline) Capture() *Report {
-	if i := slices.IndexFunc(p.Reports, func(r *Report) bool { return r.Service == Capture }); i >= 0 {
-		return p.Reports[i]
+	if all := p.Captures(); len(all) > 0 {
+		return all[0]
 	}
 	return nil
 }
 
 // Captures returns the reports of capture. The first is Capture's.
-func (p *Pipeline) Captures() []*Report {
-	return slices.DeleteFunc(slices.Clone(p.Reports), func(r *Report) bool { return r.Service != Capture })
-}
+func (p *Pipeline) Captures() []*Report { return p.Peers(Capture, "") }
 
 // Members returns a group's members that run. If none does, it returns the one that ran last, if any.
 func (p *Pipeline) Members(group string) (members []*Report) {
-	for _, r := range p.Reports {
-		if r.Service == Apply && r.Group == group && (members == nil || !r.State.Ended()) {
+	for _, r := range p.Peers(Apply, group) {
+		if members == nil || !r.State.Ended() {
 			members = append(members, r)
 		}
 	}
@@ -67,32 +76,31 @@ func (p *Pipeline) Verification(group string) *Verification {
 // Lag returns how far a group's target may be behind the source. It rises while either service is stuck or gone.
 func (p *Pipeline) Lag(group string) (lag time.Duration) {
 	for _, r := range append(p.Members(group), p.Capture()) {
-		if r != nil && r.State != Standby {
+		if r != nil {
 			lag = max(lag, r.Lag(p.Time))
 		}
 	}
 	return lag
 }
 
-// Died turns the report of a process that vanished into that of a failed one.
-func (r *Report) Died() {
-	r.State, r.Stopped = Failed, r.Time
-	r.Cause = "it gave no more sign of life: it was killed, is frozen, or cannot reach Kafka"
-}
-
 // assemble reads the latest value of each key. Records that it cannot read are left out.
+// self, if not nil, stands in for its stored report, which is older.
 func assemble(latest map[string][]byte, self *Report, tablesOf func(key string, value []byte) []Table) *Pipeline {
 	p := &Pipeline{Time: time.Now(), Self: self}
 	if self != nil {
 		p.Reports = append(p.Reports, self)
 	}
 	for _, key := range slices.Sorted(maps.Keys(latest)) {
-		r, v := &Report{}, &Verification{}
-		switch kind, _, _ := strings.Cut(key, "/"); {
-		case kind == Verify && control.Unmarshal(latest[key], Version, v) == nil:
-			p.Verifications = append(p.Verifications, v)
-		case kind != Capture && kind != Apply, self != nil && key == self.key():
-		case control.Unmarshal(latest[key], Version, r) == nil:
+		switch kind, _, _ := strings.Cut(key, "/"); kind {
+		case verifyKind:
+			if v := new(Verification); control.Unmarshal(latest[key], Version, v) == nil {
+				p.Verifications = append(p.Verifications, v)
+			}
+		case Capture, Apply:
+			r := new(Report)
+			if self != nil && key == self.key() || control.Unmarshal(latest[key], Version, r) != nil {
+				continue
+			}
 			r.Tables = tablesOf(key, latest[tablesPrefix+key])
 			if !r.State.Ended() && p.Time.Sub(r.Time) > silence {
 				r.Died()
@@ -106,12 +114,7 @@ func assemble(latest map[string][]byte, self *Report, tablesOf func(key string, 
 	return p
 }
 
-func parseTables(_ string, value []byte) []Table {
-	var list tableList
-	_ = control.Unmarshal(value, Version, &list) // it is then empty
-	return list.Tables
-}
-
+// rank is lower the closer a process is to doing its work.
 func (r *Report) rank() int {
 	switch {
 	case r.State.Ended():

@@ -1,11 +1,9 @@
 package status
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/rand"
 	"fmt"
-	"maps"
 	"os"
 	"slices"
 	"sync"
@@ -23,20 +21,16 @@ const (
 // Recorder keeps the report of this process. It is safe for concurrent use.
 type Recorder struct {
 	progress func() Progress
+	// changed wakes Publish when the state changes.
+	changed chan struct{}
 
+	// mu guards the rest, except for the report's Job and Run, which never change.
 	mu     sync.Mutex
 	report Report
 	// others holds the status topic, while Follow runs.
 	others map[string][]byte
 	// parsed spares reading thousands of tables again that have not changed. It is replaced, never written to.
 	parsed map[string]parsedTables
-	// changed wakes Publish.
-	changed chan struct{}
-}
-
-type parsedTables struct {
-	value  []byte
-	tables []Table
 }
 
 // NewRecorder takes the report's service, job, group and server from r. progress is called for each report.
@@ -60,24 +54,6 @@ func (r *Recorder) Report() *Report {
 	return &report
 }
 
-// Pipeline returns this process's report and, while Follow runs, those of the others.
-func (r *Recorder) Pipeline() *Pipeline {
-	self := r.Report()
-	r.mu.Lock()
-	others, before, after := maps.Clone(r.others), r.parsed, map[string]parsedTables{}
-	r.mu.Unlock()
-	p := assemble(others, self, func(key string, value []byte) []Table {
-		if after[key] = before[key]; !bytes.Equal(before[key].value, value) {
-			after[key] = parsedTables{value, parseTables(key, value)}
-		}
-		return after[key].tables
-	})
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.parsed = after
-	return p
-}
-
 // State returns the state.
 func (r *Recorder) State() State {
 	r.mu.Lock()
@@ -91,10 +67,12 @@ func (r *Recorder) Enter(state State) { r.enter(state, "") }
 func (r *Recorder) enter(state State, cause string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.report.Cause = cause; r.report.State == state {
+	r.report.Cause = cause
+	if r.report.State == state {
 		return
 	}
-	if r.report.State = state; state.Ended() {
+	r.report.State = state
+	if state.Ended() {
 		r.report.Stopped = time.Now()
 	}
 	select {
@@ -105,8 +83,9 @@ func (r *Recorder) enter(state State, cause string) {
 
 // Fail enters Retrying or Failed, because of err.
 func (r *Recorder) Fail(state State, err error) {
-	r.Event(ErrorEvent, "", service.Public(err))
-	r.enter(state, service.Public(err))
+	cause := service.Public(err)
+	r.Event(ErrorEvent, "", cause)
+	r.enter(state, cause)
 }
 
 // Event notes an event. Its text must hold no row data.
@@ -116,6 +95,7 @@ func (r *Recorder) Event(kind EventKind, table, text string) {
 	if kind == ErrorEvent {
 		r.report.Errors++
 	}
+	// The limit is per kind, so that a run of errors does not push the schema changes out.
 	events, count := r.report.Events, 0
 	for i := len(events) - 1; i >= 0; i-- {
 		if events[i].Kind != kind {

@@ -1,6 +1,3 @@
-// Package status is what a job's services tell about themselves. Each process
-// keeps a Report, and stores it in the job's status topic, where commands and
-// the other services read it. A report holds no row data and no secret.
 package status
 
 import (
@@ -15,7 +12,6 @@ const Version = 1
 const (
 	Capture = "capture"
 	Apply   = "apply"
-	Verify  = "verify"
 )
 
 // State is what a process is doing.
@@ -91,15 +87,22 @@ type Progress struct {
 
 // Lag returns how far the process is behind its input. It goes on rising when the process is stuck or gone.
 func (r *Report) Lag(now time.Time) time.Duration {
-	since := cmp.Or(r.AsOf, r.Started)
-	if r.State == Standby {
+	switch r.State {
+	case Standby:
 		return 0
-	}
-	if r.State == Streaming || r.State == Snapshotting {
+	case Streaming, Snapshotting: // the age of a report is no lag of a process at work
 		now = r.Time
 	}
-	return max(now.Sub(since), 0)
+	return max(now.Sub(cmp.Or(r.AsOf, r.Started)), 0)
 }
+
+const vanishedCause = "it gave no more sign of life: it was killed, is frozen, or cannot reach Kafka"
+
+// Died turns the report of a process that vanished into that of a failed one.
+func (r *Report) Died() { r.State, r.Stopped, r.Cause = Failed, r.Time, vanishedCause }
+
+// Vanished reports whether the process ended without a last report.
+func (r *Report) Vanished() bool { return r.State == Failed && r.Cause == vanishedCause }
 
 // Phase is how far a table has come.
 type Phase string
@@ -146,23 +149,3 @@ const (
 	SchemaEvent EventKind = "schema"
 	ErrorEvent  EventKind = "error"
 )
-
-// Verification is the outcome of a group's last verify.
-type Verification struct {
-	Version  int       `json:"version"`
-	Group    string    `json:"group"`
-	Started  time.Time `json:"started"`
-	Finished time.Time `json:"finished"`
-	Tables   int64     `json:"tables"`
-	Rows     int64     `json:"rows"`
-	// Differences counts the missing, extra and different rows, and Differing names their tables.
-	Differences int64    `json:"differences"`
-	Differing   []string `json:"differing,omitempty"`
-	// Unjudged counts the rows that never held still, and Skipped names the tables that were not compared.
-	Unjudged int64    `json:"unjudged,omitempty"`
-	Skipped  []string `json:"skipped,omitempty"`
-	// Repaired is set if the differences were sent through the pipeline again and are gone.
-	Repaired bool `json:"repaired,omitempty"`
-	// Error is set if the run did not finish.
-	Error string `json:"error,omitempty"`
-}

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/millrace-cdc/millrace/pkg/check"
 	"github.com/millrace-cdc/millrace/pkg/service"
 )
 
@@ -43,7 +42,7 @@ type TableLag struct {
 	LagSeconds float64 `json:"lag_seconds"`
 }
 
-// Summarize begins a summary from a service's reports, of which the first counts.
+// Summarize begins a summary from a service's reports. The first of them gives it its state.
 func Summarize(job string, reports []*Report) *Summary {
 	s := &Summary{Name: job, State: Stopped, Tables: []TableLag{}}
 	for i, r := range reports {
@@ -97,7 +96,11 @@ func (s *Summary) Print(out io.Writer) {
 		return
 	}
 	service.Line(out)
-	service.Line(out, "TABLE", map[bool]string{true: "TOPIC", false: "TARGET"}[s.Group == ""], "PHASE", "SNAPSHOT", "LAG")
+	destination := "TARGET"
+	if s.Group == "" {
+		destination = "TOPIC"
+	}
+	service.Line(out, "TABLE", destination, "PHASE", "SNAPSHOT", "LAG")
 	for _, t := range s.Tables {
 		service.Line(out, t.Name, cmp.Or(t.Target, t.Topic, "-"), cmp.Or(string(t.Phase), "-"), t.progress(), lagText(t.LagSeconds, &t.LagRows))
 	}
@@ -111,22 +114,6 @@ func (t *Table) progress() string {
 		return fmt.Sprintf("%d of about %d rows", t.Rows, t.Estimate)
 	}
 	return fmt.Sprintf("%d of about %d rows, %s left", t.Rows, t.Estimate, time.Duration(t.SecondsLeft)*time.Second)
-}
-
-func (v *Verification) text() string {
-	if v == nil {
-		return ""
-	}
-	text := fmt.Sprintf("at %s, %d differences in %d rows of %d tables", service.Moment(v.Finished), v.Differences, v.Rows, v.Tables)
-	for _, more := range [][2]string{{"in ", check.Some(v.Differing)}, {"skipped ", check.Some(v.Skipped)}, {"not finished: ", v.Error}} {
-		if more[1] != "" {
-			text += "; " + more[0] + more[1]
-		}
-	}
-	if v.Repaired {
-		text += "; repaired"
-	}
-	return text
 }
 
 // Summaries are several jobs.

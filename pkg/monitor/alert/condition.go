@@ -20,19 +20,21 @@ const (
 	lagMeasure   = "lag"
 )
 
-// measures are the numbers that a condition can name.
-var measures = map[string]struct {
-	of        func(*stage.Stage) float64
-	words     string
-	applyOnly bool
-}{
-	lagMeasure:     {func(s *stage.Stage) float64 { return s.Lag }, "the lag is %s", false},
-	"lag_records":  {func(s *stage.Stage) float64 { return float64(s.LagRecords) }, "the lag is %s records", true},
-	"input_rate":   {func(s *stage.Stage) float64 { return s.InRate }, "the input is %s records a second", false},
-	"output_rate":  {func(s *stage.Stage) float64 { return s.OutRate }, "the output is %s records a second", false},
-	"errors":       {func(s *stage.Stage) float64 { return float64(s.RecentErrors) }, "errors in the last minute: %s", false},
-	"dead_letters": {func(s *stage.Stage) float64 { return float64(s.RecentDeadLetters) }, "dead letters in the last minute: %s", true},
-	"differences":  {func(s *stage.Stage) float64 { return float64(s.Differences) }, "rows that differed at the last verify: %s", true},
+// measure is a number that a condition can name.
+type measure struct {
+	of              func(*stage.Stage) float64
+	words           string // a format that says the number in a notice
+	applyOnly, rate bool
+}
+
+var measures = map[string]measure{
+	lagMeasure:     {of: func(s *stage.Stage) float64 { return s.Lag }, words: "the lag is %s"},
+	"lag_records":  {of: func(s *stage.Stage) float64 { return float64(s.LagRecords) }, words: "the lag is %s records", applyOnly: true},
+	"input_rate":   {of: func(s *stage.Stage) float64 { return s.InRate }, words: "the input is %s records a second", rate: true},
+	"output_rate":  {of: func(s *stage.Stage) float64 { return s.OutRate }, words: "the output is %s records a second", rate: true},
+	"errors":       {of: func(s *stage.Stage) float64 { return float64(s.RecentErrors) }, words: "errors in the last minute: %s"},
+	"dead_letters": {of: func(s *stage.Stage) float64 { return float64(s.RecentDeadLetters) }, words: "dead letters in the last minute: %s", applyOnly: true},
+	"differences":  {of: func(s *stage.Stage) float64 { return float64(s.Differences) }, words: "rows that differed at the last verify: %s", applyOnly: true},
 }
 
 // Condition compares a measure with a limit, or the state with a name.

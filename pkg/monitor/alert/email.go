@@ -54,7 +54,8 @@ func (e Email) validate() error {
 	return errors.Join(unreachable, unaddressed)
 }
 
-// client's connections end with ctx, also in the middle of a command.
+// client checks the settings and returns a client. It dials for the library, so that its
+// connections end with ctx, also in the middle of a command.
 func (e Email) client(ctx context.Context) (*mail.Client, error) {
 	host, portText, _ := net.SplitHostPort(e.Server)
 	port, err := strconv.ParseUint(portText, 10, 16)

@@ -1,72 +1,45 @@
 package alert
 
 import (
-	"context"
-	"log/slog"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/millrace-cdc/millrace/pkg/monitor/stage"
 	"github.com/millrace-cdc/millrace/pkg/status"
 )
 
-const (
-	// abandoned is how long after its end a stage is still judged.
-	abandoned = 24 * time.Hour
-	// handover is how long an elder must outlive a notice for the notice to count as sent. It exceeds the time between two rounds.
-	handover = 15 * time.Second
-	// lastWords bounds the sending at the end, so that a dead receiver cannot block a stop.
-	lastWords = 3 * time.Second
-)
+// abandoned is how long after its end a stage is still judged.
+const abandoned = 24 * time.Hour
 
-// Judge follows the alerts of a whole job. Every process with the same settings judges alike, and the eldest sends.
-// It is not safe for concurrent use.
+// Judge follows the alerts of a whole job. It is not safe for concurrent use.
 type Judge struct {
 	rules  []Rule
 	alerts map[string]*alert
+	sender *sender
 	// held are the notices that an elder is expected to send. They go out from here if it ends first.
 	held []Notice
-	// inherited is set once the alerts of a predecessor that failed have been taken over.
-	inherited bool
-
-	outboxes []outbox
-	sending  sync.WaitGroup
-	cancel   context.CancelFunc
+	// tookOver is set once the alerts of a predecessor that failed have been inherited.
+	tookOver bool
 }
 
-// alert is a rule whose condition holds for a stage.
+// alert is a rule whose condition holds for a stage. It fires once that has lasted for the rule's duration.
 type alert struct {
 	Notice
 	firing bool
-	// failed is when the failure came that the alert is about, if any. inherited is set if it was this process's predecessor's.
-	failed    time.Time
+	// failed is when the failure came that the alert is about, if any.
+	failed time.Time
+	// inherited is set if this process's predecessor fired the alert, which makes clearing it this process's task.
 	inherited bool
 }
 
-// NewJudge starts the senders. Close ends them.
+// NewJudge starts to send. Close ends that.
 func NewJudge(s Settings) *Judge {
-	ctx, cancel := context.WithCancel(context.Background())
-	j := &Judge{rules: s.rules(), alerts: map[string]*alert{}, cancel: cancel}
-	for _, r := range s.receivers() {
-		o := outbox{r, make(chan Notice, maxWaiting), make(chan struct{})}
-		j.outboxes = append(j.outboxes, o)
-		j.sending.Go(func() { o.run(ctx) })
-	}
-	return j
+	return &Judge{rules: s.rules(), alerts: map[string]*alert{}, sender: startSender(s.receivers())}
 }
 
 // Close sends what is waiting, for a few seconds at most.
-func (j *Judge) Close() {
-	for _, o := range j.outboxes {
-		close(o.closing)
-		close(o.waiting)
-	}
-	defer time.AfterFunc(lastWords, j.cancel).Stop()
-	j.sending.Wait()
-	j.cancel()
-}
+func (j *Judge) Close() { j.sender.close() }
 
 // Firing returns the alerts that are firing, sorted.
 func (j *Judge) Firing() (firing []Notice) {
@@ -83,21 +56,22 @@ func (j *Judge) Firing() (firing []Notice) {
 func (j *Judge) Round(p *status.Pipeline, stages []*stage.Stage) {
 	for _, s := range stages {
 		for _, rule := range j.rules {
-			if (rule.Of == "" || string(rule.Of) == s.Service) && (s.Service == status.Apply || !measures[rule.When.measure].applyOnly) {
+			if rule.covers(s.Service) {
 				j.judge(p, s, rule)
 			}
 		}
 	}
-	j.inherited = j.inherited || p.Self.AfterFailure
+	j.tookOver = j.tookOver || p.Self.AfterFailure
 	j.release(p)
 }
 
 func (j *Judge) judge(p *status.Pipeline, s *stage.Stage, rule Rule) {
 	id := p.Self.Job + "/" + s.Name() + "/" + rule.String()
 	a, holds := j.alerts[id], rule.When.holds(s)
-	inherits := !j.inherited && p.Self.AfterFailure && s.Has(p.Self) && rule.When.holdsIn(status.Failed)
+	inherits := !j.tookOver && p.Self.AfterFailure && s.Has(p.Self) && rule.When.holdsIn(status.Failed)
 	if a == nil {
-		if !holds && !inherits || s.Lead.State.Ended() && p.Time.Sub(s.Lead.Stopped) > abandoned {
+		givenUp := s.Lead.State.Ended() && p.Time.Sub(s.Lead.Stopped) > abandoned
+		if givenUp || !holds && !inherits {
 			return
 		}
 		a = &alert{Notice: Notice{
@@ -116,15 +90,18 @@ func (j *Judge) judge(p *status.Pipeline, s *stage.Stage, rule Rule) {
 	switch {
 	case speaksForItself(s.Lead, rule) && alike(s.Lead, p.Self) && (!a.firing || a.inherited):
 		a.firing, a.inherited = true, false
-		if logNotice(a.Notice); s.Lead == p.Self {
-			j.post(a.Notice)
+		a.log()
+		if s.Lead == p.Self {
+			j.sender.post(a.Notice)
 		}
-	case !s.Rated && strings.HasSuffix(rule.When.measure, "_rate"):
+	case !s.Rated && measures[rule.When.measure].rate:
+		// A rate that is not known yet neither fires nor clears.
 	case holds && !a.firing && p.Time.Sub(a.Since) >= rule.For.Duration:
 		a.firing = true
-		logNotice(a.Notice)
+		a.log()
 		j.held = append(j.held, a.Notice)
 	case holds:
+		// It has fired, or has not lasted long enough.
 	case !a.firing:
 		delete(j.alerts, id)
 	case s.State == status.Starting || s.State == status.Failed && rule.When.measure == stateMeasure:
@@ -138,71 +115,20 @@ func (j *Judge) judge(p *status.Pipeline, s *stage.Stage, rule Rule) {
 // speaksForItself reports whether a process fired the rule as it ended. It cannot know that another will outlive it,
 // so it sends that alert itself. If it failed, it does so whatever the rule's duration, because it cannot wait.
 func speaksForItself(r *status.Report, rule Rule) bool {
-	return r.State.Ended() && !vanished(r) && rule.When.holdsIn(r.State) && (r.State == status.Failed || rule.For.Duration == 0)
+	return r.State.Ended() && !r.Vanished() && rule.When.holdsIn(r.State) && (r.State == status.Failed || rule.For.Duration == 0)
 }
 
-// clear leaves a failure to the process that replaced the failed one, because after a quick restart no other knows of it.
+// clear tells that an alert is over. For a failure, it leaves that to the process that replaced
+// the failed one, because after a quick restart no other knows of the failure.
 func (j *Judge) clear(p *status.Pipeline, s *stage.Stage, a *alert) {
 	heir := func(r *status.Report) bool {
 		return s.Has(r) && alike(r, p.Self) && r.AfterFailure && r.Started.After(a.failed)
 	}
 	a.Status = Cleared
-	logNotice(a.Notice)
+	a.log()
 	if a.inherited {
-		j.post(a.Notice)
+		j.sender.post(a.Notice)
 	} else if a.failed.IsZero() || !slices.ContainsFunc(p.Reports, heir) {
 		j.held = append(j.held, a.Notice)
 	}
-}
-
-// release sends the held notices if no elder runs, and forgets those that an elder has had the time to send.
-func (j *Judge) release(p *status.Pipeline) {
-	eldest := true
-	for _, r := range p.Reports {
-		if r == p.Self || !alike(r, p.Self) || !elder(r, p.Self) {
-			continue
-		}
-		eldest = eldest && r.State.Ended()
-		margin := handover
-		if r.State.Ended() && !vanished(r) {
-			margin = 0 // it judged once more as it ended
-		}
-		j.held = slices.DeleteFunc(j.held, func(n Notice) bool { return r.Time.Sub(n.Time) > margin })
-	}
-	if eldest {
-		for _, n := range j.held {
-			j.post(n)
-		}
-		j.held = nil
-	}
-}
-
-func (j *Judge) post(n Notice) {
-	for _, o := range j.outboxes {
-		o.post(n)
-	}
-}
-
-func logNotice(n Notice) {
-	level := slog.LevelWarn
-	if n.Status == Cleared {
-		level = slog.LevelInfo
-	}
-	slog.Log(context.Background(), level, "alert "+n.Status, "alert", n.ID, "detail", n.Detail)
-}
-
-// alike reports whether two processes send the same alerts.
-func alike(a, b *status.Report) bool { return a.Alerts == b.Alerts }
-
-// elder compares wall clocks, as every other process does.
-func elder(a, b *status.Report) bool {
-	order := a.Started.Round(0).Compare(b.Started.Round(0))
-	return order < 0 || order == 0 && a.Run < b.Run
-}
-
-// vanished reports whether a process ended without a last word.
-func vanished(r *status.Report) bool {
-	var dead status.Report
-	dead.Died()
-	return r.State == dead.State && r.Cause == dead.Cause
 }

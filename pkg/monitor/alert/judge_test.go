@@ -45,7 +45,7 @@ func (w *world) start(service, host string) *process {
 	if service == status.Apply {
 		p.Group = "g"
 	}
-	p.judge = &Judge{rules: w.rules, alerts: map[string]*alert{}, outboxes: []outbox{{waiting: make(chan Notice, maxWaiting)}}}
+	p.judge = &Judge{rules: w.rules, alerts: map[string]*alert{}, sender: &sender{outboxes: []outbox{{waiting: make(chan Notice, maxWaiting)}}}}
 	w.processes = append(w.processes, p)
 	return p
 }
@@ -79,7 +79,7 @@ func (w *world) round(self *process) {
 		return strings.Compare(fmt.Sprint(b.Service, !b.State.Ended()), fmt.Sprint(a.Service, !a.State.Ended()))
 	})
 	self.judge.Round(pipeline, self.meter.Measure(pipeline))
-	for waiting := self.judge.outboxes[0].waiting; len(waiting) > 0; {
+	for waiting := self.judge.sender.outboxes[0].waiting; len(waiting) > 0; {
 		n := <-waiting
 		w.sent = append(w.sent, fmt.Sprintf("%s: %s %s", self.Host, n.Service, n.Status))
 	}

@@ -83,7 +83,7 @@ func TestWebhookRetriesInOrder(t *testing.T) {
 	for _, id := range []string{"1", "2", "3"} {
 		n := notice
 		n.ID = id
-		j.post(n)
+		j.sender.post(n)
 	}
 	if got := []string{next(t, arrived), next(t, arrived)}; !slices.Equal(got, []string{"1", "3"}) {
 		t.Errorf("arrived: %v", got)
@@ -94,6 +94,16 @@ func TestWebhookRetriesInOrder(t *testing.T) {
 			t.Errorf("the log has %q: want %v\n%s", text, want, &log)
 		}
 	}
+}
+
+func TestWebhookTakesALoginFromItsURL(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if user, password, _ := r.BasicAuth(); user != "me" || password != "p@ss" {
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+	}))
+	defer server.Close()
+	must(t, Webhook{URL: "http://me:p%40ss@" + server.Listener.Addr().String()}.send(t.Context(), notice))
 }
 
 func TestWebhookErrorsHideTheURL(t *testing.T) {
@@ -122,9 +132,9 @@ func TestSilentReceiversBlockNothing(t *testing.T) {
 	})
 	const posted = 3 * maxWaiting
 	for i := range posted {
-		j.post(Notice{ID: strconv.Itoa(i)})
+		j.sender.post(Notice{ID: strconv.Itoa(i)})
 	}
-	if oldest, _ := strconv.Atoi((<-j.outboxes[0].waiting).ID); oldest < posted-maxWaiting {
+	if oldest, _ := strconv.Atoi((<-j.sender.outboxes[0].waiting).ID); oldest < posted-maxWaiting {
 		t.Errorf("notice %d still waits", oldest)
 	}
 	closed := make(chan bool)

@@ -1,4 +1,3 @@
-// Package alert judges rules about a job, and tells a webhook or a mail server when one fires and when it clears.
 package alert
 
 import (
@@ -36,6 +35,11 @@ func (r Rule) String() string {
 		return r.When.String()
 	}
 	return r.When.String() + " for " + span(r.For.Duration)
+}
+
+// covers reports whether the rule is judged for a service.
+func (r Rule) covers(service string) bool {
+	return (r.Of == "" || string(r.Of) == service) && (service == status.Apply || !measures[r.When.measure].applyOnly)
 }
 
 // Service is capture or apply.
@@ -86,7 +90,7 @@ func (s Settings) Validate() error {
 		switch {
 		case rule.When == Condition{}:
 			problems = append(problems, fmt.Errorf("alerts.rules[%d].when is missing: write a condition such as 'lag > 30s'", i))
-		case rule.Of == status.Capture && measures[rule.When.measure].applyOnly:
+		case !rule.covers(status.Capture) && !rule.covers(status.Apply):
 			problems = append(problems, fmt.Errorf("alerts.rules[%d]: only apply has %s: remove 'of: capture'", i, rule.When.measure))
 		case slices.Index(s.Rules, rule) < i:
 			problems = append(problems, fmt.Errorf("alerts.rules[%d] repeats an earlier rule: keep one", i))

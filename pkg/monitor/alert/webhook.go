@@ -61,13 +61,12 @@ func (w Webhook) send(ctx context.Context, n Notice) error {
 	if w.Authorization != "" {
 		request.Header.Set("Authorization", w.Authorization)
 	}
-	// A bare transport follows no redirect, which would turn the POST into a GET.
-	transport := http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: secure, DisableKeepAlives: true}
-	if login := request.URL.User; login != nil && w.Authorization == "" {
-		password, _ := login.Password()
-		request.SetBasicAuth(login.Username(), password)
+	client := http.Client{
+		Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: secure, DisableKeepAlives: true},
+		// Following a redirect would turn the POST into a GET.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
-	response, err := transport.RoundTrip(request)
+	response, err := client.Do(request)
 	if err != nil {
 		return withoutURL(err)
 	}
@@ -93,7 +92,7 @@ func withoutURL(err error) error {
 	}
 	if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "dial" && failed.Source == nil {
 		if _, named := errors.AsType[*net.AddrError](err); !named {
-			return failed.Err
+			return failed.Err // such as "connection refused", without the address
 		}
 	}
 	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {

@@ -9,6 +9,7 @@ import (
 
 const (
 	// kept is how far back the charts go, and step the least time between two points.
+	// That is just under the time between two rounds, so that each round adds one.
 	kept = time.Hour
 	step = 1900 * time.Millisecond
 )
@@ -42,4 +43,5 @@ func (h *History) Add(now time.Time, stages []*stage.Stage) []Point {
 	return h.points
 }
 
+// short rounds to three decimals, which keeps an hour of points small as JSON.
 func short(value float64) float32 { return float32(math.Round(value*1000) / 1000) }

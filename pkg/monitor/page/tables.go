@@ -48,20 +48,7 @@ func (r *row) urgency() int {
 func viewTables(p *status.Pipeline, q query) tableView {
 	rows := join(p, q.group)
 	v := tableView{Total: len(rows), Size: pageSize}
-	var pace float64 // rows a second
-	for _, r := range rows {
-		if r.unfinished() {
-			v.Unfinished++
-			v.Read += r.Rows
-			v.Estimate += max(r.Estimate, r.Rows)
-		}
-		if r.unfinished() && r.SecondsLeft > 0 {
-			pace += float64(max(r.Estimate-r.Rows, 0)) / float64(r.SecondsLeft)
-		}
-	}
-	if pace > 0 { // the workers of a table that finishes go on with the others
-		v.SecondsLeft = int64(math.Round(float64(v.Estimate-v.Read) / pace))
-	}
+	v.sumSnapshots(rows)
 	if find := strings.ToLower(strings.TrimSpace(q.find)); find != "" {
 		rows = slices.DeleteFunc(rows, func(r *row) bool {
 			return !strings.Contains(strings.ToLower(r.Name+"\n"+r.Topic+"\n"+r.Target+"\n"+string(r.Phase)), find)
@@ -75,6 +62,24 @@ func viewTables(p *status.Pipeline, q query) tableView {
 		v.Rows = append(v.Rows, *r)
 	}
 	return v
+}
+
+func (v *tableView) sumSnapshots(rows []*row) {
+	var pace float64 // rows a second
+	for _, r := range rows {
+		if !r.unfinished() {
+			continue
+		}
+		v.Unfinished++
+		v.Read += r.Rows
+		v.Estimate += max(r.Estimate, r.Rows)
+		if r.SecondsLeft > 0 {
+			pace += float64(max(r.Estimate-r.Rows, 0)) / float64(r.SecondsLeft)
+		}
+	}
+	if pace > 0 { // the workers of a table that finishes go on with the others
+		v.SecondsLeft = int64(math.Round(float64(v.Estimate-v.Read) / pace))
+	}
 }
 
 func order(by string, a, b *row) int {

@@ -29,19 +29,18 @@ func (m *Meter) Measure(p *status.Pipeline) []*Stage {
 	stages, readings := summarize(p), map[string][]reading{}
 	for _, s := range stages {
 		s.Rated = true
-		for _, r := range p.Reports {
-			if s.Has(r) {
-				readings[r.Run] = extend(m.readings[r.Run], r, p.Time)
-				s.add(r, readings[r.Run], p.Time)
-			}
+		for _, r := range p.Peers(s.Service, s.Group) {
+			readings[r.Run] = extend(m.readings[r.Run], r, p.Time)
+			s.add(r, readings[r.Run], p.Time)
 		}
 	}
 	m.readings = readings
 	return stages
 }
 
+// extend adds a process's report to its readings, and drops those that no count needs any more.
 func extend(readings []reading, r *status.Report, now time.Time) []reading {
-	if readings == nil && now.Sub(r.Started) < recent {
+	if readings == nil && now.Sub(r.Started) < recent { // all that a young process has counted is recent
 		readings = []reading{{at: r.Started}}
 	}
 	if len(readings) == 0 || r.Time.After(readings[len(readings)-1].at) {
@@ -58,9 +57,10 @@ func lastBefore(readings []reading, limit time.Time) (i int) {
 	return i
 }
 
+// add gives the stage one process's share of the counts and rates.
 func (s *Stage) add(r *status.Report, readings []reading, now time.Time) {
 	last, first := readings[len(readings)-1], readings[0]
-	if r.State.Ended() {
+	if r.State.Ended() { // its clock has stopped, and its errors must still age
 		first = readings[lastBefore(readings, now.Add(-recent))]
 	}
 	s.RecentErrors += last.errors - first.errors

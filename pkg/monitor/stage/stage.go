@@ -1,4 +1,3 @@
-// Package stage sums a job's processes up by what they do: capture, and each group of apply.
 package stage
 
 import (
@@ -14,8 +13,8 @@ var States = []status.State{
 	status.Starting, status.Standby, status.SavepointDone, status.Stopped,
 }
 
-// mourning is how long a process's failure counts while others do its work and none replaces it.
-const mourning = time.Hour
+// failureCounts is how long a process's failure decides its stage's state while others do its work and none replaces it.
+const failureCounts = time.Hour
 
 // Stage is capture, or one group of apply, at one time.
 type Stage struct {
@@ -52,39 +51,31 @@ func (s *Stage) Name() string {
 // Has reports whether a process belongs to the stage.
 func (s *Stage) Has(r *status.Report) bool { return r.Service == s.Service && r.Group == s.Group }
 
-// Differences returns the number of rows that a verify found to differ and did not repair.
-func Differences(v *status.Verification) int64 {
-	if v == nil || v.Repaired {
-		return 0
-	}
-	return v.Differences
-}
-
 // summarize returns the stages without their rates, capture first.
 func summarize(p *status.Pipeline) (stages []*Stage) {
 	if capture := p.Capture(); capture != nil {
 		stages = append(stages, &Stage{Service: status.Capture, Lag: capture.Lag(p.Time).Seconds()})
 	}
 	for _, group := range p.Groups() {
-		s := &Stage{Service: status.Apply, Group: group, Lag: p.Lag(group).Seconds(), Differences: Differences(p.Verification(group))}
+		s := &Stage{Service: status.Apply, Group: group, Lag: p.Lag(group).Seconds(), Differences: p.Verification(group).Unrepaired()}
 		for _, member := range p.Members(group) {
 			s.LagRecords += member.LagRecords
 		}
 		stages = append(stages, s)
 	}
 	for _, s := range stages {
-		s.Lead = lead(slices.DeleteFunc(slices.Clone(p.Reports), func(r *status.Report) bool { return !s.Has(r) }), p.Time)
+		s.Lead = lead(p, p.Peers(s.Service, s.Group))
 		s.State, s.Cause, s.Server = s.Lead.State, s.Lead.Cause, s.Lead.Server
 	}
 	return stages
 }
 
-// lead picks among a stage's processes, of which those that run come first. A failure counts until another process starts.
-func lead(reports []*status.Report, now time.Time) *status.Report {
-	worst := reports[0]
-	for _, r := range reports[1:] {
-		replaced := slices.ContainsFunc(reports, func(other *status.Report) bool { return other.Started.After(r.Stopped) })
-		counts := !r.State.Ended() || r.State == status.Failed && !replaced && now.Sub(r.Stopped) < mourning
+// lead picks the process whose state matters most. Apart from the first peer, one that has
+// ended counts only if it failed, and only until another starts.
+func lead(p *status.Pipeline, peers []*status.Report) *status.Report {
+	worst := peers[0]
+	for _, r := range peers[1:] {
+		counts := !r.State.Ended() || r.State == status.Failed && !p.Replaced(r) && p.Time.Sub(r.Stopped) < failureCounts
 		if counts && slices.Index(States, r.State) < slices.Index(States, worst.State) {
 			worst = r
 		}

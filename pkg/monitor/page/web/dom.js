@@ -20,7 +20,7 @@ export function fill(parent, ...children) {
   wanted.forEach((child, i) => {
     const old = parent.childNodes[i];
     if (!old) parent.append(child);
-    else if (!(old instanceof Element) || !old.cloneNode().isEqualNode(child.cloneNode())) old.isEqualNode(child) || old.replaceWith(child);
+    else if (!old.cloneNode().isEqualNode(child.cloneNode())) old.replaceWith(child); // a clone has the text or the attributes, and no children
     else if (!old.isEqualNode(child)) fill(old, [...child.childNodes]);
   });
   while (parent.childNodes.length > wanted.length) parent.lastChild.remove();
