@@ -145,8 +145,15 @@ func (r *Recorder) takeOver(before *Pipeline) (obsolete []*Report) {
 		self.AsOf = cmp.Or(self.AsOf, old.AsOf)
 		if old.State.Ended() && (old.Host == self.Host || before.Time.Sub(old.Time) > time.Hour) {
 			obsolete = append(obsolete, old)
-			self.AfterFailure = self.AfterFailure || old.State == Failed
+			self.AfterFailure = self.AfterFailure || before.openFailure(old, self.Started)
 		}
 	}
 	return obsolete
+}
+
+// openFailure reports whether, at a time, an alert may be firing for a process's failure. It is not once a peer has
+// replaced the process. And one that vanished sent no alert itself, so the others must have had the time to notice.
+func (p *Pipeline) openFailure(r *Report, at time.Time) bool {
+	unnoticed := r.Vanished() && at.Sub(r.Time) < silence+2*heartbeat
+	return r.State == Failed && !p.Replaced(r) && !unnoticed
 }

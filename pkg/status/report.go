@@ -47,7 +47,7 @@ type Report struct {
 	Server string `json:"server"`
 	// Alerts is equal in processes that have the same alert rules and receivers.
 	Alerts string `json:"alerts,omitempty"`
-	// AfterFailure is set if the process replaces one that failed.
+	// AfterFailure is set if the process is the first to replace one that failed. It then clears the alerts about that.
 	AfterFailure bool `json:"after_failure,omitempty"`
 
 	State State `json:"state"`
