@@ -77,6 +77,8 @@ func TestMistakesAreNamed(t *testing.T) {
 		{"  workers", "\tworkers", "spaces"},
 		{"name: shop", "name: shop\nName: other", "same key"},
 		{"shop", "007", "quotes"},
+		{"shop", "0xffffffffffffffff", "quotes"},
+		{"  brokers", "  sasl: {mechanism: plain, user: me, password: 2024-01-31}\n  brokers", "quotes"},
 		{"me:${env:SECRET}", "me%3Ahunter2", "placeholder each"},
 		{"workers: 3", "workers: 2.5", "workers"},
 	} {

@@ -13,20 +13,23 @@ import (
 
 var placeholder = regexp.MustCompile(`\$\{((?i)env|file):([^}]*)\}`)
 
-// expandHook replaces placeholders in every string of the file.
+// expandHook replaces placeholders in every string of the file, and turns YAML's other scalars into text.
 func expandHook(_, to reflect.Type, value any) (any, error) {
+	var text string
 	switch v := value.(type) {
-	case time.Time: // YAML reads an unquoted time as one
-		return v.Format(time.RFC3339), nil
 	case string:
 		return expand(v, takesURL(to))
-	case int, float64, bool:
-		if to == reflect.TypeFor[string]() { // YAML has already turned 007 into 7
-			return nil, errors.New("must be text: put it in quotes")
-		}
-		return fmt.Sprint(v), nil // as text, 2.5 and true are refused where a whole number belongs
+	case time.Time: // YAML reads an unquoted time as one
+		text = v.Format(time.RFC3339)
+	case int, uint64, float64, bool: // as text, 2.5 and true are refused where a whole number belongs
+		text = fmt.Sprint(v)
+	default:
+		return value, nil
 	}
-	return value, nil
+	if to == reflect.TypeFor[string]() { // the spelling is lost: YAML has turned 007 into 7, and a date into its midnight
+		return nil, errors.New("must be text: put it in quotes")
+	}
+	return text, nil
 }
 
 // takesURL reports whether text for a type is a URL: it is one, or a section that can be given by its first key alone.
