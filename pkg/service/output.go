@@ -49,7 +49,7 @@ func Line(out io.Writer, cells ...string) {
 			cells[i] = strconv.Quote(cell)
 		}
 	}
-	fmt.Fprintln(out, strings.TrimRight(strings.Join(cells, "\t"), "\t"))
+	fmt.Fprintln(out, strings.Join(cells, "\t")) // the tab before an empty last cell stays, or the column would end there
 }
 
 // Moment spells a time for a person, or a dash for none.
