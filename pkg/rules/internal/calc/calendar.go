@@ -9,11 +9,10 @@ import (
 	"github.com/millrace-cdc/millrace/schema"
 )
 
-// The days of MySQL's calendar. Those from its end on stand in for zero and impossible dates.
-var (
-	startOfCalendar, _ = schema.Days(1, 1, 1)
-	endOfCalendar, _   = schema.Days(0, 0, 0)
-)
+// MySQL's calendar has the days from startOfCalendar to just before endOfCalendar. Later ones stand in for zero and impossible dates.
+var startOfCalendar, _ = schema.Days(1, 1, 1)
+
+const endOfCalendar int64 = schema.FirstStandIn
 
 // maxTime is the largest TIME.
 const maxTime = (838*3600 + 59*60 + 59) * schema.Second

@@ -11,7 +11,7 @@ import (
 
 // MySQL's limits for a DECIMAL.
 const (
-	maxPrecision = 65
+	maxPrecision = schema.MaxDigits
 	maxScale     = 30
 )
 
