@@ -1,4 +1,3 @@
-// Package browser drives headless Chromium for tests.
 package browser
 
 import (

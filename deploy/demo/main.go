@@ -1,7 +1,3 @@
-// Demo starts MySQL, Kafka, PostgreSQL and both services, and shows three tables and three changes arriving,
-// then verify and whole transactions.
-//
-// Run it with "make demo", or with "make demo KEEP=1" to go on with SQL of your own.
 package main
 
 import (
@@ -13,8 +9,6 @@ import (
 	"os/signal"
 	"syscall"
 	"time"
-
-	"github.com/millrace-cdc/millrace/deploy/stack"
 )
 
 func main() {
@@ -36,19 +30,19 @@ func run(ctx context.Context, bin, examples string, keep bool) (err error) {
 	// A service that dies cancels ctx with the end of its log, which explains more than the wait that it cut short.
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	p := pipeline{bin: bin, fail: fail}
+
+	heading("1. Start the servers")
+	p, err := startPipeline(ctx, bin, fail)
+	if err != nil {
+		return err
+	}
 	defer func() {
 		if err != nil && ctx.Err() != nil {
 			err = context.Cause(ctx)
 		}
 		err = errors.Join(err, p.stop())
 	}()
-
-	heading("1. Start the servers")
-	if err := p.startServers(ctx, stack.EmbeddedFromEnv(true)); err != nil {
-		return err
-	}
-	db, err := openDatabases(ctx, p.mysql, p.postgres)
+	db, err := openDatabases(ctx, p.MySQL, p.Postgres)
 	if err != nil {
 		return err
 	}
@@ -82,12 +76,12 @@ func run(ctx context.Context, bin, examples string, keep bool) (err error) {
 	}
 
 	heading("4. Damage PostgreSQL behind Millrace's back; verify finds it and repairs it")
-	if err := demonstrateVerify(ctx, &p, db); err != nil {
+	if err := demonstrateVerify(ctx, p, db); err != nil {
 		return p.explain(err)
 	}
 
 	heading("5. Restart apply with consistency: transaction, and watch a total that spans two tables")
-	if err := demonstrateTransactions(ctx, &p, db); err != nil {
+	if err := demonstrateTransactions(ctx, p, db); err != nil {
 		return p.explain(err)
 	}
 

@@ -1,19 +1,15 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/millrace-cdc/millrace/deploy/stack"
 )
@@ -22,61 +18,52 @@ const drainTimeout = 15 * time.Second
 
 var errServiceExited = errors.New("exited unexpectedly")
 
-// pipeline is everything the demo starts. Fields stay nil for what has not started.
+// pipeline is everything that the demo starts.
 type pipeline struct {
-	mysql    *stack.MySQL
-	postgres *stack.Postgres
-	kafka    *stack.Kafka
+	*stack.Servers
 	dir      *stack.TempDir // configuration files and logs
 	bin      string
-	services []*service
+	services map[string]*service
 	// fail ends the demo when a service exits unasked.
 	fail func(error)
 }
 
 type service struct {
-	name     string
-	log      string
-	process  *stack.Process
+	*stack.Service
 	stopping atomic.Bool
 }
 
-func (p *pipeline) startServers(ctx context.Context, embedded bool) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() (err error) {
-		p.mysql, err = stack.StartMySQL(ctx, stack.MySQLOptions{})
-		return err
-	})
-	group.Go(func() (err error) {
-		p.postgres, err = stack.StartPostgres(ctx, stack.PostgresOptions{})
-		return err
-	})
-	group.Go(func() (err error) {
-		p.kafka, err = stack.StartKafka(ctx, stack.KafkaOptions{Embedded: embedded})
-		return err
-	})
-	if err := group.Wait(); err != nil {
-		return err
+// serviceNames are in the order in which they start and stop.
+var serviceNames = []string{"capture", "apply"}
+
+// startPipeline starts the servers, but no service yet.
+func startPipeline(ctx context.Context, bin string, fail func(error)) (*pipeline, error) {
+	dir, err := stack.NewTempDir("demo")
+	if err != nil {
+		return nil, err
 	}
+	embedded := stack.EmbeddedFromEnv(true)
+	servers, err := stack.Start(ctx, stack.Options{Kafka: stack.KafkaOptions{Embedded: embedded}})
+	if err != nil {
+		return nil, errors.Join(err, dir.Remove())
+	}
+	p := &pipeline{Servers: servers, dir: dir, bin: bin, services: map[string]*service{}, fail: fail}
 	broker := "Apache Kafka"
 	if embedded {
 		broker = "embedded and throw-away; BROKER=kafka runs Apache Kafka"
 	}
 	fmt.Printf("   MySQL       %s\n   Kafka       %s (%s)\n   PostgreSQL  %s\n",
-		p.mysql.Addr, p.kafka.Brokers[0], broker, p.postgres.Addr)
-	return nil
+		p.MySQL.Addr, p.Kafka.Brokers[0], broker, p.Postgres.Addr)
+	return p, nil
 }
 
 // startServices runs both binaries on the example files, changing only the ports and turning the page on.
-func (p *pipeline) startServices(examples string) (err error) {
-	if p.dir, err = stack.NewTempDir("demo"); err != nil {
-		return err
-	}
+func (p *pipeline) startServices(examples string) error {
 	ports := strings.NewReplacer(
-		"127.0.0.1:3306", p.mysql.Addr,
-		"127.0.0.1:9092", p.kafka.Brokers[0],
-		"127.0.0.1:5432", p.postgres.Addr)
-	for _, name := range []string{"capture", "apply"} {
+		"127.0.0.1:3306", p.MySQL.Addr,
+		"127.0.0.1:9092", p.Kafka.Brokers[0],
+		"127.0.0.1:5432", p.Postgres.Addr)
+	for _, name := range serviceNames {
 		example, err := os.ReadFile(filepath.Join(examples, name+".yaml"))
 		if err != nil {
 			return err
@@ -93,57 +80,62 @@ func (p *pipeline) startServices(examples string) (err error) {
 
 func (p *pipeline) command(name string, args ...string) *exec.Cmd {
 	cmd := exec.Command(filepath.Join(p.bin, name), append(args, "--config", p.path(name+".yaml"))...)
-	cmd.Env = append(os.Environ(), "MYSQL_PASSWORD="+p.mysql.SourcePassword, "PG_PASSWORD="+p.postgres.SinkPassword)
+	cmd.Env = append(os.Environ(), "MYSQL_PASSWORD="+p.MySQL.SourcePassword, "PG_PASSWORD="+p.Postgres.SinkPassword)
 	return cmd
 }
 
 func (p *pipeline) startService(name string) error {
-	log, err := os.Create(p.path(name + ".log"))
+	started, err := stack.StartService(p.command(name), p.path(name+".log"))
 	if err != nil {
 		return err
 	}
-	defer log.Close()
-	cmd, s := p.command(name), &service{name: name, log: log.Name()}
-	cmd.Stdout, cmd.Stderr = log, log
-	if s.process, err = stack.StartProcess(cmd); err != nil {
-		return err
-	}
-	p.services = append(p.services, s)
+	s := &service{Service: started}
+	p.services[name] = s
 	go func() {
-		if <-s.process.Done(); !s.stopping.Load() {
-			p.fail(fmt.Errorf("%s %w\n%s", name, errServiceExited, s.logTail()))
+		if <-s.Done(); !s.stopping.Load() {
+			p.fail(s.Explain(fmt.Errorf("%s %w", name, errServiceExited)))
 		}
 	}()
 	return nil
 }
 
-var servingAt = regexp.MustCompile(`msg=serving url=(\S+)`)
+// stopService leaves alone a service that has exited, which was reported then.
+func (p *pipeline) stopService(name string) error {
+	s := p.services[name]
+	if s == nil || s.Exited() {
+		return nil
+	}
+	s.stopping.Store(true)
+	if err := s.Stop(drainTimeout); err != nil {
+		return s.Explain(fmt.Errorf("stop %s: %w", name, err))
+	}
+	return nil
+}
+
+// restartApply adds a line to apply's file, whose last section is target.
+func (p *pipeline) restartApply(line string) error {
+	if err := p.stopService("apply"); err != nil {
+		return err
+	}
+	text, err := os.ReadFile(p.path("apply.yaml"))
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(p.path("apply.yaml"), append(text, line...), 0o600); err != nil {
+		return err
+	}
+	return p.startService("apply")
+}
 
 // page returns the address of capture's live page, which shows the whole job.
-func (p *pipeline) page() (string, error) {
-	text, err := os.ReadFile(p.path("capture.log"))
-	if found := servingAt.FindSubmatch(text); found != nil {
-		return string(found[1]), nil
-	}
-	return "", cmp.Or(err, errors.New("capture has logged no address for its page"))
-}
+func (p *pipeline) page() (string, error) { return p.services["capture"].PageURL() }
 
 func (p *pipeline) path(name string) string { return filepath.Join(p.dir.Path, name) }
-
-func (s *service) logTail() string {
-	const keep = 15
-	text, err := os.ReadFile(s.log)
-	if err != nil {
-		return err.Error()
-	}
-	lines := strings.Split(strings.TrimSpace(string(text)), "\n")
-	return fmt.Sprintf("The log of %s ends:\n%s", s.name, strings.Join(lines[max(0, len(lines)-keep):], "\n"))
-}
 
 // explain adds the services' logs to err, because stop deletes them.
 func (p *pipeline) explain(err error) error {
 	for _, s := range p.services {
-		err = fmt.Errorf("%w\n%s", err, s.logTail())
+		err = s.Explain(err)
 	}
 	return err
 }
@@ -152,13 +144,13 @@ func (p *pipeline) explain(err error) error {
 func (p *pipeline) printHowToConnect() error {
 	env := p.path("env")
 	exports := fmt.Sprintf("export MYSQL_PASSWORD=%s PG_PASSWORD=%s PGPASSWORD=%[2]s\n",
-		p.mysql.SourcePassword, p.postgres.SinkPassword)
+		p.MySQL.SourcePassword, p.Postgres.SinkPassword)
 	if err := os.WriteFile(env, []byte(exports), 0o600); err != nil {
 		return err
 	}
-	fmt.Printf("   Source  %s -h 127.0.0.1 -P %d -u root %s\n", filepath.Join(p.mysql.BinDir, "mysql"), p.mysql.Port, sourceDB)
+	fmt.Printf("   Source  %s -h 127.0.0.1 -P %d -u root %s\n", filepath.Join(p.MySQL.BinDir, "mysql"), p.MySQL.Port, sourceDB)
 	fmt.Printf("   Target  . %s && %s -h 127.0.0.1 -p %d -U %s %s\n",
-		env, filepath.Join(p.postgres.BinDir, "psql"), p.postgres.Port, stack.SinkUser, targetDB)
+		env, filepath.Join(p.Postgres.BinDir, "psql"), p.Postgres.Port, stack.SinkUser, targetDB)
 	page, err := p.page()
 	fmt.Printf("   Page    %s\n", page)
 	fmt.Printf("   Status  . %s && %s status --config %s\n", env, filepath.Join(p.bin, "capture"), p.path("capture.yaml"))
@@ -170,26 +162,8 @@ func (p *pipeline) printHowToConnect() error {
 // stop drains the services while the servers are still up.
 func (p *pipeline) stop() error {
 	var errs []error
-	for _, s := range p.services {
-		select {
-		case <-s.process.Done(): // reported when it exited
-		default:
-			if err := s.process.Stop(drainTimeout); err != nil {
-				errs = append(errs, fmt.Errorf("stop %s: %w\n%s", s.name, err, s.logTail()))
-			}
-		}
+	for _, name := range serviceNames {
+		errs = append(errs, p.stopService(name))
 	}
-	if p.kafka != nil {
-		errs = append(errs, p.kafka.Stop())
-	}
-	if p.mysql != nil {
-		errs = append(errs, p.mysql.Stop())
-	}
-	if p.postgres != nil {
-		errs = append(errs, p.postgres.Stop())
-	}
-	if p.dir != nil {
-		errs = append(errs, p.dir.Remove())
-	}
-	return errors.Join(errs...)
+	return errors.Join(append(errs, p.Servers.Stop(), p.dir.Remove())...)
 }

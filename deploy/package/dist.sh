@@ -30,7 +30,7 @@ debian_version() {
 # archive FOLDER OS ARCH
 archive() {
   mkdir -p "$1"/{bin,docs,examples}
-  GOOS=$2 GOARCH=$3 go build -trimpath -ldflags "-s -w $ldflags" -o "$1/bin/" ./capture ./apply
+  GOOS=$2 GOARCH=$3 go build -trimpath -ldflags "$ldflags" -o "$1/bin/" ./capture ./apply
   cp -R "$work/share" "$1"
   install -m 644 README.md "$1"
   install -m 644 docs/*.* "$1/docs"

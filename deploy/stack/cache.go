@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 	"time"
@@ -21,6 +22,22 @@ func cacheDir() (string, error) {
 	}
 	dir := filepath.Join(base, "millrace")
 	return dir, os.MkdirAll(dir, 0o755)
+}
+
+// cacheDirFor returns a cache folder that as can enter: the user's, or else the system's, which only root can write to.
+// Copying an installation out of a private home would not do: PostgreSQL finds its time zones by absolute path.
+func cacheDirFor(ctx context.Context, as account) (string, error) {
+	if own, err := cacheDir(); err != nil || as.canEnter(ctx, own) {
+		return own, err
+	}
+	dir := "/var/cache/millrace"
+	if runtime.GOOS == "darwin" {
+		dir = "/var/db/millrace"
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return "", err
+	}
+	return dir, os.Chmod(dir, 0o755)
 }
 
 // entryName changes with the packages asked for, so that a new version never reuses an old installation.

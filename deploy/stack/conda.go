@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 )
 
@@ -52,12 +51,9 @@ func (p program) install(ctx context.Context, as account) (prefix string, err er
 	if err != nil {
 		return "", err
 	}
-	// Copying an installation out of a private home would not do: PostgreSQL finds its time zones by absolute path.
-	parent := cache
-	if !as.canEnter(ctx, cache) {
-		if parent, err = systemCacheDir(); err != nil {
-			return "", err
-		}
+	parent, err := cacheDirFor(ctx, as)
+	if err != nil {
+		return "", err
 	}
 	prefix = filepath.Join(parent, entryName(p.name, p.packages))
 	return prefix, installOnce(ctx, filepath.Join(parent, "conda.lock"), prefix, func() error {
@@ -77,18 +73,6 @@ func (p program) install(ctx context.Context, as account) (prefix string, err er
 		_, err := run(ctx, cmd)
 		return err
 	})
-}
-
-// systemCacheDir is readable by all and writable only by root.
-func systemCacheDir() (string, error) {
-	dir := "/var/cache/millrace"
-	if runtime.GOOS == "darwin" {
-		dir = "/var/db/millrace"
-	}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return "", err
-	}
-	return dir, os.Chmod(dir, 0o755)
 }
 
 func findConda() (path string, ok bool) {

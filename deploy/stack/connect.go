@@ -52,7 +52,7 @@ func StartConnect(ctx context.Context, brokers []string, classPath string) (*Con
 	if err != nil {
 		return nil, err
 	}
-	port, err := freePort()
+	addr, err := FreeAddress()
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +60,7 @@ func StartConnect(ctx context.Context, brokers []string, classPath string) (*Con
 	if err != nil {
 		return nil, err
 	}
-	c := &Connect{s, ConnectAPI("http://" + address(port))}
+	c := &Connect{s, ConnectAPI("http://" + addr)}
 	const config = "connect.properties"
 	s.argv = []string{
 		java, "-Xmx1g", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-Djava.io.tmpdir=" + s.dir.Path,
@@ -84,6 +84,19 @@ type ConnectorStatus struct {
 	Connector TaskStatus   `json:"connector"`
 	Tasks     []TaskStatus `json:"tasks"`
 }
+
+// Failure returns an error with the stack trace if the connector or one of its tasks has failed.
+func (s ConnectorStatus) Failure() error {
+	for _, task := range append(s.Tasks, s.Connector) {
+		if task.State == "FAILED" {
+			return fmt.Errorf("the connector failed: %.4000s", task.Trace)
+		}
+	}
+	return nil
+}
+
+// Stopped reports whether a request to stop has taken effect.
+func (s ConnectorStatus) Stopped() bool { return s.Connector.State == "STOPPED" && len(s.Tasks) == 0 }
 
 // TaskStatus is a state, and the stack trace of a failure.
 type TaskStatus struct {

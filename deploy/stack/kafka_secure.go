@@ -54,11 +54,11 @@ func (k *Kafka) secure(security *KafkaSecurity, controller string) (string, erro
 		return "", err
 	}
 	for _, brokers := range []*[]string{&k.TLSBrokers, &k.SASLBrokers} {
-		port, err := freePort()
+		addr, err := FreeAddress()
 		if err != nil {
 			return "", err
 		}
-		*brokers = []string{address(port)}
+		*brokers = []string{addr}
 	}
 	var logins []string
 	for user, password := range security.Passwords {

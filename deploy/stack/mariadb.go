@@ -31,10 +31,7 @@ func mariaDBBinDir(ctx context.Context, as account) (string, error) {
 	if root := os.Getenv(mariaDBRootEnv); root != "" {
 		return program{executables: []string{"mariadbd"}, binEnv: mariaDBRootEnv}.ownBinDir(ctx, as, filepath.Join(root, "usr/sbin"))
 	}
-	parent, err := cacheDir()
-	if err == nil && !as.canEnter(ctx, parent) {
-		parent, err = systemCacheDir()
-	}
+	parent, err := cacheDirFor(ctx, as)
 	if err != nil {
 		return "", err
 	}

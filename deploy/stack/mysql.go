@@ -16,8 +16,12 @@ import (
 	"github.com/go-mysql-org/go-mysql/client"
 )
 
-// SourceUser is the MySQL user for capture. It has only the documented grants.
-const SourceUser = "st_user_source"
+const (
+	// SourceUser is the MySQL user for capture.
+	SourceUser = "st_user_source"
+	// SourceGrants are the documented ones, and all that SourceUser has.
+	SourceGrants = "SELECT, RELOAD, SHOW DATABASES, REPLICATION SLAVE, REPLICATION CLIENT"
+)
 
 var mysqlVersion = cmp.Or(os.Getenv("MILLRACE_MYSQL_VERSION"), "8.4")
 
@@ -117,7 +121,9 @@ func (m *MySQL) start(ctx context.Context, opts MySQLOptions) (err error) {
 	if err := m.Restart(ctx); err != nil {
 		return err
 	}
-	return m.createSourceUser(ctx, require)
+	return m.Exec("SET sql_log_bin = 0",
+		"CREATE USER "+SourceUser+" IDENTIFIED BY '"+m.SourcePassword+"' REQUIRE "+require,
+		"GRANT "+SourceGrants+" ON *.* TO "+SourceUser)
 }
 
 // initMySQL makes the data folder, and returns the command that serves it.
@@ -138,19 +144,16 @@ func initFlags(flags []string) []string {
 	return fixed
 }
 
-func (m *MySQL) createSourceUser(ctx context.Context, require string) error {
-	conn, err := m.connect(ctx, "")
+// Exec runs statements in order, on one new connection of the administrator.
+func (m *MySQL) Exec(statements ...string) error {
+	conn, err := m.Connect("")
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	for _, statement := range []string{
-		"SET sql_log_bin = 0",
-		"CREATE USER " + SourceUser + " IDENTIFIED BY '" + m.SourcePassword + "' REQUIRE " + require,
-		"GRANT SELECT, RELOAD, SHOW DATABASES, REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO " + SourceUser,
-	} {
+	for i, statement := range statements {
 		if _, err := conn.Execute(statement); err != nil {
-			return fmt.Errorf("create %s: %w", SourceUser, err)
+			return fmt.Errorf("statement %d: %w", i+1, err) // its text may hold a password
 		}
 	}
 	return nil

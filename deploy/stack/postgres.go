@@ -118,12 +118,12 @@ func (p *Postgres) start(ctx context.Context, opts PostgresOptions) (err error) 
 		"--dynamic_shared_memory_type=mmap", // in the data folder, where a crash cannot leak it
 	}, flags...)
 	p.stopSignal = syscall.SIGQUIT
-	p.probe = func(ctx context.Context) error { return p.exec(ctx, "postgres") }
+	p.probe = func(ctx context.Context) error { return p.Exec(ctx, "postgres") }
 	if err := p.Restart(ctx); err != nil {
 		return err
 	}
 	// The SET keeps the password out of the log when Flags ask for every statement.
-	return p.exec(ctx, "postgres",
+	return p.Exec(ctx, "postgres",
 		"SET log_statement = none; SET log_min_duration_statement = -1; SET log_min_error_statement = panic",
 		"CREATE ROLE "+SinkUser+" LOGIN PASSWORD '"+p.SinkPassword+"'")
 }
@@ -141,12 +141,12 @@ func (p *Postgres) initData(ctx context.Context) error {
 // not even temporary tables.
 func (p *Postgres) CreateDatabase(ctx context.Context, name string) error {
 	db := pgx.Identifier{name}.Sanitize()
-	err := p.exec(ctx, "postgres",
+	err := p.Exec(ctx, "postgres",
 		"CREATE DATABASE "+db+" TEMPLATE template0",
 		"REVOKE ALL ON DATABASE "+db+" FROM PUBLIC",
 		"GRANT CONNECT ON DATABASE "+db+" TO "+SinkUser)
 	if err == nil {
-		err = p.exec(ctx, name, "GRANT USAGE, CREATE ON SCHEMA public TO "+SinkUser)
+		err = p.Exec(ctx, name, "GRANT USAGE, CREATE ON SCHEMA public TO "+SinkUser)
 	}
 	if err != nil {
 		return fmt.Errorf("create database %s: %w", name, err)
@@ -168,15 +168,16 @@ func postgresURL(host, user, password, db string) string {
 	return (&url.URL{Scheme: "postgres", User: url.UserPassword(user, password), Host: host, Path: "/" + db}).String()
 }
 
-func (p *Postgres) exec(ctx context.Context, db string, statements ...string) error {
+// Exec runs statements in order, on one new connection of the superuser to db.
+func (p *Postgres) Exec(ctx context.Context, db string, statements ...string) error {
 	conn, err := pgx.Connect(ctx, p.AdminURL(db))
 	if err != nil {
 		return err
 	}
 	defer conn.Close(ctx)
-	for _, statement := range statements {
+	for i, statement := range statements {
 		if _, err := conn.Exec(ctx, statement); err != nil {
-			return err
+			return fmt.Errorf("statement %d: %w", i+1, err) // its text may hold a password
 		}
 	}
 	return nil

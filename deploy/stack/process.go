@@ -111,7 +111,8 @@ func (p *Process) stopWith(sig os.Signal, grace time.Duration) error {
 	}
 }
 
-func (p *Process) exited() bool {
+// Exited reports whether the process has exited.
+func (p *Process) Exited() bool {
 	select {
 	case <-p.done:
 		return true

@@ -79,7 +79,7 @@ func (s *server) LogPath() string { return s.path("server.log") }
 func (s *server) PID() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.proc == nil || s.proc.exited() {
+	if s.proc == nil || s.proc.Exited() {
 		return 0
 	}
 	return s.proc.PID()
@@ -129,7 +129,7 @@ func (s *server) awaitReady(ctx context.Context) error {
 		probeCtx, cancelProbe := context.WithTimeout(ctx, probeTimeout)
 		probeErr := s.probe(probeCtx)
 		cancelProbe()
-		if s.proc.exited() {
+		if s.proc.Exited() {
 			return fmt.Errorf("exited early (%s)", s.proc.cmd.ProcessState)
 		}
 		if probeErr == nil {
@@ -165,6 +165,12 @@ func freePort() (int, error) {
 		}
 	}
 	return 0, fmt.Errorf("find a free port: %w", err)
+}
+
+// FreeAddress returns a loopback address on which nothing listens.
+func FreeAddress() (string, error) {
+	port, err := freePort()
+	return address(port), err
 }
 
 func address(port int) string { return net.JoinHostPort(loopback, strconv.Itoa(port)) }

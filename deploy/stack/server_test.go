@@ -8,7 +8,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kgo"
 )
 
 func check(t *testing.T, err error) {
@@ -110,10 +109,10 @@ func TestOnlyApacheKafkaSurvivesACrash(t *testing.T) {
 	check(t, err)
 	defer func() { check(t, k.Stop()) }()
 	admin := func() *kadm.Client {
-		cl, err := kgo.NewClient(kgo.SeedBrokers(k.Brokers...))
+		client, err := k.Admin()
 		check(t, err)
-		t.Cleanup(cl.Close)
-		return kadm.NewClient(cl)
+		t.Cleanup(client.Close)
+		return client
 	}
 	_, err = admin().CreateTopic(ctx, 1, 1, nil, "kept")
 	check(t, err)

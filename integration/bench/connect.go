@@ -4,17 +4,15 @@ import (
 	"context"
 	"fmt"
 	"log"
-	"net"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/millrace-cdc/millrace/deploy/stack"
 )
-
-const debeziumVersion = stack.DebeziumVersion
 
 // workerProperties picks the fastest converter that Connect ships, and a producer that sends large compressed batches.
 const workerProperties = `bootstrap.servers=%s
@@ -33,15 +31,16 @@ producer.buffer.memory=268435456
 `
 
 // A connectWorker is the one Kafka Connect process that all of the peer's runs share, so that its JVM stays warm.
+// Unlike [stack.Connect], it is tuned for throughput and not for a quick start.
 type connectWorker struct {
-	*child
-	api stack.ConnectAPI
+	*stack.Service
+	stack.ConnectAPI
 }
 
 // needWorker starts the worker, unless it runs already.
 func (r *rig) needWorker(ctx context.Context) (err error) {
 	if r.worker == nil {
-		r.worker, err = startConnectWorker(ctx, r.dir.Path, r.kafka.Brokers)
+		r.worker, err = startConnectWorker(ctx, r.dir.Path, r.Kafka.Brokers)
 	}
 	return err
 }
@@ -56,7 +55,7 @@ func startConnectWorker(ctx context.Context, dir string, brokers []string) (*con
 	if err != nil {
 		return nil, err
 	}
-	addr, err := freeAddress(ctx)
+	addr, err := stack.FreeAddress()
 	if err != nil {
 		return nil, err
 	}
@@ -65,35 +64,22 @@ func startConnectWorker(ctx context.Context, dir string, brokers []string) (*con
 	if err := os.WriteFile(config, properties, 0o600); err != nil {
 		return nil, err
 	}
-	c, err := startChild(filepath.Join(dir, "connect.log"), java,
+	cmd := exec.Command(java,
 		"-Xms2g", "-Xmx4g", "-XX:+UseParallelGC", "-XX:-UsePerfData", "-Djava.io.tmpdir="+dir,
 		// The harness asks for the connector's status while it is measured.
 		"-Dorg.slf4j.simpleLogger.log.org.apache.kafka.connect.runtime.rest=warn",
 		"-cp", filepath.Join(jars, "*"), "org.apache.kafka.connect.cli.ConnectStandalone", config)
+	service, err := stack.StartService(cmd, filepath.Join(dir, "connect.log"))
 	if err != nil {
 		return nil, err
 	}
-	w := &connectWorker{child: c, api: stack.ConnectAPI("http://" + addr)}
+	w := &connectWorker{service, stack.ConnectAPI("http://" + addr)}
 	err = await(ctx, "Kafka Connect", 200*time.Millisecond, func() (bool, error) {
-		return w.call(ctx, http.MethodGet, "/health", nil, nil) == nil, w.running()
+		return w.Call(ctx, http.MethodGet, "/health", nil, nil) == nil, running(service)
 	})
 	if err != nil {
-		c.process.Kill()
-		return nil, c.explain(err)
+		w.Kill()
+		return nil, w.Explain(err)
 	}
 	return w, nil
-}
-
-func freeAddress(ctx context.Context) (string, error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
-	}
-	return listener.Addr().String(), listener.Close()
-}
-
-type connectorStatus = stack.ConnectorStatus
-
-func (w *connectWorker) call(ctx context.Context, method, path string, config map[string]string, status *connectorStatus) error {
-	return w.api.Call(ctx, method, path, config, status)
 }

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/millrace-cdc/millrace/deploy/stack"
 )
 
 const upsertBatchRows = 10_000
@@ -35,14 +37,14 @@ func (d *directCopy) columnTypes() string {
 // snapshot is the direct pipe, into a table that has its primary key.
 func (d *directCopy) snapshot(ctx context.Context, measured bool) (sample, error) {
 	r, t := d.rig, d.table
-	if err := r.postgres.CreateDatabase(ctx, d.db); err != nil {
+	if err := r.Postgres.CreateDatabase(ctx, d.db); err != nil {
 		return sample{}, err
 	}
 	create := fmt.Sprintf("CREATE TABLE %s (%s, PRIMARY KEY (%s))", t.target(), d.columnTypes(), t.columns[0].name)
-	if err := errors.Join(r.execTarget(ctx, d.db, create), r.settle(ctx)); err != nil {
+	if err := errors.Join(r.Postgres.Exec(ctx, d.db, create), r.settle(ctx)); err != nil {
 		return sample{}, err
 	}
-	m := startMeter(pids{mysqld: r.mysql.PID(), postgres: r.postgres.PID()})
+	m := startMeter(pids{mysqld: r.MySQL.PID(), postgres: r.Postgres.PID()})
 	if err := d.pipe(ctx, "SELECT * FROM "+t.name, t.target()); err != nil || !measured {
 		return sample{}, err
 	}
@@ -53,13 +55,17 @@ func (d *directCopy) snapshot(ctx context.Context, measured bool) (sample, error
 // pipe runs "mysql --quick | psql \copy".
 func (d *directCopy) pipe(ctx context.Context, queries, into string) error {
 	r := d.rig
-	reader := exec.CommandContext(ctx, filepath.Join(r.mysql.BinDir, "mysql"), "--no-defaults", "--quick", "--batch",
-		"--skip-column-names", "--ssl-mode=DISABLED", "--default-character-set=utf8mb4",
-		"--host=127.0.0.1", "--port="+strconv.Itoa(r.mysql.Port), "--user=root", sourceDB)
-	writer := exec.CommandContext(ctx, filepath.Join(r.postgres.BinDir, "psql"), "--no-psqlrc", "--quiet",
-		"--command", `\copy `+into+` FROM pstdin WITH (NULL 'NULL')`, r.postgres.AdminURL(d.db))
+	reader := mysqlClient(ctx, r.MySQL, "mysql", "--quick", "--batch", "--skip-column-names", sourceDB)
+	writer := exec.CommandContext(ctx, filepath.Join(r.Postgres.BinDir, "psql"), "--no-psqlrc", "--quiet",
+		"--command", `\copy `+into+` FROM pstdin WITH (NULL 'NULL')`, r.Postgres.AdminURL(d.db))
 	reader.Stdin = strings.NewReader(queries)
 	return pipe(reader, writer)
+}
+
+// mysqlClient is one of MySQL's own programs, as the server's administrator.
+func mysqlClient(ctx context.Context, server *stack.MySQL, program string, args ...string) *exec.Cmd {
+	return exec.CommandContext(ctx, filepath.Join(server.BinDir, program), append([]string{"--no-defaults", "--ssl-mode=DISABLED",
+		"--default-character-set=utf8mb4", "--host=127.0.0.1", "--port=" + strconv.Itoa(server.Port), "--user=root"}, args...)...)
 }
 
 // pipe runs "reader | writer".
@@ -88,12 +94,12 @@ func (d *directCopy) replay(ctx context.Context, b backlog) (sample, error) {
 	if err := r.settle(ctx); err != nil {
 		return sample{}, err
 	}
-	conn, err := pgx.Connect(ctx, r.postgres.AdminURL(d.db))
+	conn, err := pgx.Connect(ctx, r.Postgres.AdminURL(d.db))
 	if err != nil {
 		return sample{}, err
 	}
 	defer conn.Close(ctx)
-	m := startMeter(pids{postgres: r.postgres.PID()})
+	m := startMeter(pids{postgres: r.Postgres.PID()})
 	for batch := range batches {
 		// Statements that are sent together form one transaction.
 		if _, err := conn.Exec(ctx, d.upsert(batch, b.deletes())); err != nil {
@@ -114,7 +120,7 @@ func (d *directCopy) stage(ctx context.Context, b backlog) (batches int, err err
 			series(first, min(upsertBatchRows, changes-first), b.rowNumber(d.rows)), t.name, t.matches())
 		batches++
 	}
-	err = d.rig.execTarget(ctx, d.db, "DROP TABLE IF EXISTS staging",
+	err = d.rig.Postgres.Exec(ctx, d.db, "DROP TABLE IF EXISTS staging",
 		"CREATE UNLOGGED TABLE staging (batch integer, deleted boolean, "+d.columnTypes()+")")
 	if err != nil {
 		return 0, err
@@ -122,7 +128,7 @@ func (d *directCopy) stage(ctx context.Context, b backlog) (batches int, err err
 	if err := d.pipe(ctx, queries.String(), "staging"); err != nil {
 		return 0, err
 	}
-	return batches, d.rig.execTarget(ctx, d.db, "CREATE INDEX ON staging (batch)", vacuum([]table{t})+", staging")
+	return batches, d.rig.Postgres.Exec(ctx, d.db, "CREATE INDEX ON staging (batch)", vacuum([]table{t})+", staging")
 }
 
 func (d *directCopy) upsert(batch int, deletes bool) string {

@@ -1,21 +1,7 @@
 package main
 
 import (
-	"context"
-	"fmt"
-	"io"
-	"log"
-	"net/http"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"regexp"
-	"strings"
-	"time"
-
 	"github.com/twmb/franz-go/pkg/sr/srfake"
-
-	"github.com/millrace-cdc/millrace/integration/compare"
 )
 
 // A mode is a configuration other than the default one. Its limit is Millrace with the default one, in the same run.
@@ -88,51 +74,4 @@ func (r *rig) registryURL() string {
 		r.registry = srfake.New()
 	}
 	return r.registry.URL()
-}
-
-// verifyItself runs apply verify.
-func (j *job) verifyItself(ctx context.Context) error {
-	out, err := exec.CommandContext(ctx, filepath.Join(j.rig.opts.bin, "apply"), "verify", "--config", j.path("apply.yaml"), "--source", j.path("capture.yaml")).CombinedOutput()
-	if err != nil {
-		return fmt.Errorf("%w: apply verify: %w\n%s", compare.ErrDifferent, err, out[max(0, len(out)-2000):])
-	}
-	return nil
-}
-
-func verifyProbe() probe {
-	return probe{
-		name: "live/verify", large: true,
-		figures: []figure{{what: "time", unit: "s"}, {what: "against the snapshot of the same rows", unit: "×", target: 1}},
-		measure: func(p *pipeline, ctx context.Context) ([]float64, error) {
-			began := time.Now()
-			err := p.verifyItself(ctx)
-			return []float64{time.Since(began).Seconds(), time.Since(began).Seconds() / p.snapshotTime.Seconds()}, err
-		},
-	}
-}
-
-var servingAt = regexp.MustCompile(`msg=serving url=(\S+)`)
-
-// watch loads a service's page and metrics every two seconds until it exits, as a browser and Prometheus would.
-func watch(c *child) {
-	for {
-		select {
-		case <-c.process.Done():
-			return
-		case <-time.After(2 * time.Second):
-		}
-		text, _ := os.ReadFile(c.logPath)
-		found := servingAt.FindSubmatch(text)
-		for _, path := range []string{"/metrics", "/view.json"} {
-			if found == nil {
-				break
-			}
-			if answer, err := http.Get(strings.TrimSuffix(string(found[1]), "/") + path); err == nil { // the service may be stopping
-				if _, _ = io.Copy(io.Discard, answer.Body); answer.StatusCode != http.StatusOK {
-					log.Printf("%s answers %s", path, answer.Status)
-				}
-				_ = answer.Body.Close()
-			}
-		}
-	}
 }

@@ -3,9 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"os/exec"
-	"path/filepath"
-	"strconv"
 
 	"github.com/millrace-cdc/millrace/deploy/stack"
 )
@@ -51,12 +48,9 @@ func (d *directLoad) snapshot(ctx context.Context, _ bool) (sample, error) {
 	if err := r.settle(ctx); err != nil {
 		return sample{}, err
 	}
-	client := func(program string, server *stack.MySQL, args ...string) *exec.Cmd {
-		return exec.CommandContext(ctx, filepath.Join(server.BinDir, program), append([]string{"--no-defaults", "--ssl-mode=DISABLED",
-			"--default-character-set=utf8mb4", "--host=127.0.0.1", "--port=" + strconv.Itoa(server.Port), "--user=root"}, args...)...)
-	}
-	m := startMeter(pids{mysqld: r.mysql.PID(), postgres: r.second.PID()})
-	if err := pipe(client("mysqldump", r.mysql, "--single-transaction", sourceDB, d.table.name), client("mysql", r.second, d.db)); err != nil {
+	m := startMeter(pids{mysqld: r.MySQL.PID(), postgres: r.second.PID()})
+	dump := mysqlClient(ctx, r.MySQL, "mysqldump", "--single-transaction", sourceDB, d.table.name)
+	if err := pipe(dump, mysqlClient(ctx, r.second, "mysql", d.db)); err != nil {
 		return sample{}, err
 	}
 	return m.read(), nil

@@ -41,9 +41,9 @@ func (c *connector) config(snapshotMode string) map[string]string {
 	return map[string]string{
 		"connector.class":       "io.debezium.connector.mysql.MySqlConnector",
 		"database.hostname":     "127.0.0.1",
-		"database.port":         strconv.Itoa(r.mysql.Port),
+		"database.port":         strconv.Itoa(r.MySQL.Port),
 		"database.user":         stack.SourceUser,
-		"database.password":     r.mysql.SourcePassword,
+		"database.password":     r.MySQL.SourcePassword,
 		"database.server.id":    strconv.Itoa(c.serverID),
 		"database.ssl.mode":     "disabled",
 		"database.include.list": sourceDB,
@@ -97,31 +97,31 @@ func (c *connector) run(ctx context.Context, action string, config map[string]st
 	if err := r.settle(ctx); err != nil {
 		return s, err
 	}
-	output, err := w.followLog()
+	output, err := followLog(w.Service)
 	if err != nil {
 		return s, err
 	}
 	defer output.Close()
-	if err := w.call(ctx, http.MethodPut, "/connectors/"+c.name+action, config, nil); err != nil {
+	if err := w.Call(ctx, http.MethodPut, "/connectors/"+c.name+action, config, nil); err != nil {
 		return s, err
 	}
 	c.created, c.checked = true, time.Now()
 	defer func() { err = errors.Join(err, c.stop(ctx)) }()
 	if err := awaitLog(ctx, output, begins, func() error { return c.healthy(ctx) }); err != nil {
-		return s, w.explain(err)
+		return s, w.Explain(err)
 	}
-	m := startMeter(pids{mysqld: r.mysql.PID(), connect: w.process.PID(), kafka: r.kafka.PID()})
+	m := startMeter(pids{mysqld: r.MySQL.PID(), connect: w.PID(), kafka: r.Kafka.PID()})
 	if err := c.awaitRecords(ctx, c.published+int64(records)); err != nil {
-		return s, w.explain(err)
+		return s, w.Explain(err)
 	}
 	s = m.read()
-	if s.peakMB[connect], err = peakMegabytes(w.process.PID()); err != nil {
+	if s.peakMB[connect], err = peakMegabytes(w.PID()); err != nil {
 		return s, err
 	}
 	// Stopped before it streams, the connector would take its snapshot again.
 	if begins != streamingBegins {
 		if err := awaitLog(ctx, output, streamingBegins, func() error { return c.healthy(ctx) }); err != nil {
-			return s, w.explain(err)
+			return s, w.Explain(err)
 		}
 	}
 	return s, sleep(ctx, quietPeriod)
@@ -174,26 +174,21 @@ func (c *connector) healthy(ctx context.Context) error {
 	return err
 }
 
-func (c *connector) status(ctx context.Context) (status connectorStatus, err error) {
-	if err := c.rig.worker.call(ctx, http.MethodGet, "/connectors/"+c.name+"/status", nil, &status); err != nil {
+func (c *connector) status(ctx context.Context) (status stack.ConnectorStatus, err error) {
+	if err := c.rig.worker.Call(ctx, http.MethodGet, "/connectors/"+c.name+"/status", nil, &status); err != nil {
 		return status, err
 	}
-	for _, task := range append(status.Tasks, status.Connector) {
-		if task.State == "FAILED" {
-			return status, fmt.Errorf("the connector failed: %.2000s", task.Trace)
-		}
-	}
-	return status, nil
+	return status, status.Failure()
 }
 
 // stop also checks that no record came late or twice.
 func (c *connector) stop(ctx context.Context) error {
-	if err := c.rig.worker.call(ctx, http.MethodPut, "/connectors/"+c.name+"/stop", nil, nil); err != nil {
+	if err := c.rig.worker.Call(ctx, http.MethodPut, "/connectors/"+c.name+"/stop", nil, nil); err != nil {
 		return err
 	}
 	err := await(ctx, "the connector to stop", 50*time.Millisecond, func() (bool, error) {
 		status, err := c.status(ctx)
-		return status.Connector.State == "STOPPED" && len(status.Tasks) == 0, err
+		return status.Stopped(), err
 	})
 	if err != nil {
 		return err
@@ -209,5 +204,5 @@ func (c *connector) discard(ctx context.Context) error {
 	if !c.created {
 		return nil
 	}
-	return errors.Join(c.rig.worker.call(ctx, http.MethodDelete, "/connectors/"+c.name, nil, nil), c.rig.dropTopics(ctx, c.name))
+	return errors.Join(c.rig.worker.Call(ctx, http.MethodDelete, "/connectors/"+c.name, nil, nil), c.rig.dropTopics(ctx, c.name))
 }

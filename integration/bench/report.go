@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/millrace-cdc/millrace/deploy/stack"
 )
 
 const (
@@ -78,14 +80,19 @@ func (s sample) describe(rows int) string {
 	return out.String()
 }
 
-func (r result) rateCell(c contender) string {
-	switch {
-	case r.failed[c]:
-		return "**failed**"
-	case r.rate(c) == 0:
+// countCell takes zero for a figure that was not measured.
+func countCell(value float64) string {
+	if value == 0 {
 		return absent
 	}
-	return thousands(r.rate(c))
+	return thousands(value)
+}
+
+func (r result) rateCell(c contender) string {
+	if r.failed[c] {
+		return "**failed**"
+	}
+	return countCell(r.rate(c))
 }
 
 func (r result) ratioCell(other contender, target float64) string {
@@ -109,7 +116,7 @@ func throughputTable(results []result) string {
 	}
 	return section("Rows a second",
 		"Millrace is timed from the launch of capture to the last commit in PostgreSQL. The peer is the capture stage of "+
-			"Debezium "+debeziumVersion+" alone, timed until its last record is in Kafka: its JDBC sink was not available, and "+
+			"Debezium "+stack.DebeziumVersion+" alone, timed until its last record is in Kafka: its JDBC sink was not available, and "+
 			"a sink could only slow it. The limit is the direct pipe for a snapshot, and PostgreSQL's own upsert for a backlog. "+
 			"For modes/ it is Millrace with its defaults, but for a MySQL target's snapshot mysqldump piped into mysql. "+
 			"modes/debezium-input is apply alone on a connector's topics, against apply alone on capture's json topics.",
@@ -168,11 +175,10 @@ func memoryTable(results []result) string {
 		if r.rate(millrace) == 0 {
 			continue
 		}
-		captureMB, applyMB, connectMB := r.peakMB(millrace, capture), r.peakMB(millrace, apply), absent
-		if peak := r.peakMB(peer, connect); peak > 0 {
-			connectMB = thousands(peak)
-		}
-		rows = append(rows, []string{r.name, thousands(captureMB), thousands(applyMB), verdict(max(captureMB, applyMB) <= memoryTargetMB), connectMB})
+		captureMB, applyMB := r.peakMB(millrace, capture), r.peakMB(millrace, apply)
+		rows = append(rows, []string{
+			r.name, countCell(captureMB), countCell(applyMB), verdict(max(captureMB, applyMB) <= memoryTargetMB), countCell(r.peakMB(peer, connect)),
+		})
 	}
 	return section("Peak memory",
 		"Resident MB, the highest of all runs. Connect's is the peak of its one JVM so far, whose heap is sized for speed.",

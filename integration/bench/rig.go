@@ -6,14 +6,13 @@ import (
 	"fmt"
 	"log"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sr/srfake"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/millrace-cdc/millrace/deploy/stack"
 	"github.com/millrace-cdc/millrace/integration/compare"
@@ -31,12 +30,10 @@ var (
 
 // A rig is the servers that all runs share.
 type rig struct {
-	opts     options
-	dir      *stack.TempDir
-	mysql    *stack.MySQL
-	postgres *stack.Postgres
-	kafka    *stack.Kafka
-	admin    *kadm.Client
+	*stack.Servers
+	opts  options
+	dir   *stack.TempDir
+	admin *kadm.Client
 	// These three are nil until a workload needs them.
 	worker   *connectWorker
 	second   *stack.MySQL
@@ -53,59 +50,40 @@ func startRig(ctx context.Context, opts options) (*rig, error) {
 	return r, nil
 }
 
-func (r *rig) start(ctx context.Context) error {
+func (r *rig) start(ctx context.Context) (err error) {
 	log.Print("starting MySQL, PostgreSQL and Kafka")
-	var group errgroup.Group
-	group.Go(func() (err error) {
-		r.dir, err = stack.NewTempDir("bench")
-		return err
-	})
-	group.Go(func() (err error) {
-		r.mysql, err = stack.StartMySQL(ctx, stack.MySQLOptions{Flags: mysqlFlags})
-		return err
-	})
-	group.Go(func() (err error) {
-		r.postgres, err = stack.StartPostgres(ctx, stack.PostgresOptions{Flags: postgresFlags})
-		return err
-	})
-	group.Go(func() (err error) {
-		r.kafka, err = stack.StartKafka(ctx, stack.KafkaOptions{})
-		return err
-	})
-	if err := group.Wait(); err != nil {
+	if r.dir, err = stack.NewTempDir("bench"); err != nil {
 		return err
 	}
-	// Cached metadata would hide a new topic for seconds.
-	client, err := kgo.NewClient(kgo.SeedBrokers(r.kafka.Brokers...), kgo.MetadataMinAge(10*time.Millisecond))
+	r.Servers, err = stack.Start(ctx, stack.Options{
+		MySQL:    stack.MySQLOptions{Flags: mysqlFlags},
+		Postgres: stack.PostgresOptions{Flags: postgresFlags},
+	})
 	if err != nil {
 		return err
 	}
-	r.admin = kadm.NewClient(client)
+	if r.admin, err = r.Kafka.Admin(); err != nil {
+		return err
+	}
 	return r.createNumbers()
 }
 
 func (r *rig) close() {
 	var errs []error
 	if r.worker != nil {
-		r.worker.process.Kill()
+		r.worker.Kill()
 	}
 	if r.admin != nil {
 		r.admin.Close()
 	}
-	if r.kafka != nil {
-		errs = append(errs, r.kafka.Stop())
-	}
-	if r.postgres != nil {
-		errs = append(errs, r.postgres.Stop())
+	if r.Servers != nil {
+		errs = append(errs, r.Servers.Stop())
 	}
 	if r.second != nil {
 		errs = append(errs, r.second.Stop())
 	}
 	if r.registry != nil {
 		r.registry.Close()
-	}
-	if r.mysql != nil {
-		errs = append(errs, r.mysql.Stop())
 	}
 	if r.dir != nil {
 		errs = append(errs, r.dir.Remove())
@@ -121,44 +99,36 @@ func (r *rig) newName() string {
 	return fmt.Sprintf("run%05d", r.names)
 }
 
-func (r *rig) servers() pids {
-	return pids{mysqld: r.mysql.PID(), postgres: r.postgres.PID(), kafka: r.kafka.PID()}
+func (r *rig) serverPIDs() pids {
+	return pids{mysqld: r.MySQL.PID(), postgres: r.Postgres.PID(), kafka: r.Kafka.PID()}
 }
 
 // settle keeps a run from paying for the work that the one before it left behind.
 func (r *rig) settle(ctx context.Context) error {
-	if err := r.execTarget(ctx, "postgres", "CHECKPOINT"); err != nil {
+	if err := r.Postgres.Exec(ctx, "postgres", "CHECKPOINT"); err != nil {
 		return err
 	}
 	const window, patience = 200 * time.Millisecond, 5 * time.Second
-	servers := r.servers()
+	all := []int{r.MySQL.PID(), r.Kafka.PID(), r.Postgres.PID()}
 	if r.worker != nil {
-		servers[connect] = r.worker.process.PID()
+		all = append(all, r.worker.PID())
 	}
 	if r.second != nil {
-		servers[apply] = r.second.PID() // only the total counts here, so any free stage will do
+		all = append(all, r.second.PID())
+	}
+	used := func() (sum time.Duration) {
+		for _, pid := range all {
+			sum += treeCPU(strconv.Itoa(pid))
+		}
+		return sum
 	}
 	for start := time.Now(); time.Since(start) < patience; {
-		before := servers.cpu()
+		before := used()
 		if err := sleep(ctx, window); err != nil {
 			return err
 		}
-		if servers.cpu().minus(before).total() <= window/5 {
+		if used()-before <= window/5 {
 			break
-		}
-	}
-	return nil
-}
-
-func (r *rig) execTarget(ctx context.Context, db string, statements ...string) error {
-	conn, err := pgx.Connect(ctx, r.postgres.AdminURL(db))
-	if err != nil {
-		return err
-	}
-	defer conn.Close(ctx)
-	for _, statement := range statements {
-		if _, err := conn.Exec(ctx, statement); err != nil {
-			return fmt.Errorf("%.80s: %w", statement, err)
 		}
 	}
 	return nil
@@ -166,12 +136,12 @@ func (r *rig) execTarget(ctx context.Context, db string, statements ...string) e
 
 // verify returns nil if every table in the PostgreSQL database db equals its source.
 func (r *rig) verify(ctx context.Context, db string, tables []table) error {
-	src, err := r.mysql.Connect(sourceDB)
+	src, err := r.MySQL.Connect(sourceDB)
 	if err != nil {
 		return err
 	}
 	defer src.Close()
-	dst, err := pgx.Connect(ctx, r.postgres.AdminURL(db))
+	dst, err := pgx.Connect(ctx, r.Postgres.AdminURL(db))
 	if err != nil {
 		return err
 	}
@@ -185,7 +155,7 @@ func (r *rig) verify(ctx context.Context, db string, tables []table) error {
 }
 
 func (r *rig) dropTarget(ctx context.Context, db string) error {
-	return r.execTarget(ctx, "postgres", "DROP DATABASE IF EXISTS "+db+" WITH (FORCE)")
+	return r.Postgres.Exec(ctx, "postgres", "DROP DATABASE IF EXISTS "+db+" WITH (FORCE)")
 }
 
 func (r *rig) topics(ctx context.Context, containing string) ([]string, error) {
@@ -203,29 +173,4 @@ func (r *rig) dropTopics(ctx context.Context, name string) error {
 	}
 	_, err = r.admin.DeleteTopics(ctx, topics...)
 	return err
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
-}
-
-// stallTimeout is how long a contender may show no progress. A huge transaction can take that long to appear.
-const stallTimeout = 2 * time.Minute
-
-// await polls until done reports true or fails.
-func await(ctx context.Context, what string, every time.Duration, done func() (bool, error)) error {
-	for start := time.Now(); time.Since(start) < stallTimeout; {
-		if ok, err := done(); ok || err != nil {
-			return err
-		}
-		if err := sleep(ctx, every); err != nil {
-			return err
-		}
-	}
-	return fmt.Errorf("waited %s for %s", stallTimeout, what)
 }

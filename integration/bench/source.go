@@ -18,33 +18,19 @@ const (
 	loadChunkRows = 10_000
 )
 
-func (r *rig) execSource(statements ...string) error {
-	conn, err := r.mysql.Connect("")
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	for _, statement := range statements {
-		if _, err := conn.Execute(statement); err != nil {
-			return fmt.Errorf("%.80s: %w", statement, err)
-		}
-	}
-	return nil
-}
-
 func (r *rig) createNumbers() error {
 	values := make([]string, numbersRows)
 	for i := range values {
 		values[i] = fmt.Sprintf("(%d)", i)
 	}
-	return r.execSource("CREATE DATABASE uncaptured",
+	return r.MySQL.Exec("CREATE DATABASE uncaptured",
 		"CREATE TABLE "+numbersTable+" (v BIGINT PRIMARY KEY)",
 		"INSERT INTO "+numbersTable+" VALUES "+strings.Join(values, ","))
 }
 
 // load replaces the source tables with those of s, and empties the binlog.
 func (r *rig) load(ctx context.Context, s scenario) error {
-	err := r.execSource("DROP DATABASE IF EXISTS "+sourceDB, "CREATE DATABASE "+sourceDB,
+	err := r.MySQL.Exec("DROP DATABASE IF EXISTS "+sourceDB, "CREATE DATABASE "+sourceDB,
 		"DROP TABLE IF EXISTS "+otherTable, orders().named(otherTable).create(), "RESET BINARY LOGS AND GTIDS")
 	if err != nil {
 		return err
@@ -78,7 +64,7 @@ func (r *rig) writeBacklog(ctx context.Context, s scenario, b backlog) error {
 
 // warmBinlog writes the binlog out and reads it into the page cache, or the first contender would pay for both.
 func (r *rig) warmBinlog() error {
-	conn, err := r.mysql.Connect("")
+	conn, err := r.MySQL.Connect("")
 	if err != nil {
 		return err
 	}
@@ -109,14 +95,14 @@ func (r *rig) warmBinlog() error {
 // them to disk.
 func (r *rig) write(ctx context.Context, logged bool, count int, statement func(i int) string) error {
 	const durability = "SET GLOBAL sync_binlog = %[1]d, GLOBAL innodb_flush_log_at_trx_commit = %[1]d"
-	if err := r.execSource(fmt.Sprintf(durability, 0)); err != nil {
+	if err := r.MySQL.Exec(fmt.Sprintf(durability, 0)); err != nil {
 		return err
 	}
 	var next atomic.Int64
 	group, ctx := errgroup.WithContext(ctx)
 	for range sourceWriters {
 		group.Go(func() error {
-			conn, err := r.mysql.Connect(sourceDB)
+			conn, err := r.MySQL.Connect(sourceDB)
 			if err != nil {
 				return err
 			}
@@ -135,5 +121,5 @@ func (r *rig) write(ctx context.Context, logged bool, count int, statement func(
 			return ctx.Err()
 		})
 	}
-	return errors.Join(group.Wait(), r.execSource(fmt.Sprintf(durability, 1)))
+	return errors.Join(group.Wait(), r.MySQL.Exec(fmt.Sprintf(durability, 1)))
 }
