@@ -92,11 +92,11 @@ func (p *pair) sourceColumns() ([]column, error) {
 		if err != nil {
 			return nil, err
 		}
-		if columns[i].form, err = formOf(string(v[1].AsString()), precision); err != nil {
+		if columns[i].form, err = formOf(columns[i].dataType, precision); err != nil {
 			return nil, fmt.Errorf("column %s: %w", columns[i].source, err)
 		}
 		if p.mirror != nil && columns[i].form.sourceSQL == asUTF8 {
-			columns[i].form.fromSource = nil
+			columns[i].form.fromSource = nil // MySQL holds NUL, and prints JSON as the source does
 		}
 	}
 	return columns, nil
@@ -109,15 +109,17 @@ type targetColumn struct {
 	DataType string `db:"-"`
 }
 
-// kin are the types of which a MySQL target may have another than the source.
-var kin = [][]string{
+// interchangeable are groups of types. A MySQL target's column may have any type of its source's group.
+var interchangeable = [][]string{
 	{"char", "varchar", "tinytext", "text", "mediumtext", "longtext", "enum", "set"},
 	{"vector", "blob"},
 	{"geometry", "linestring", "polygon", "multipoint", "multilinestring", "multipolygon", "geomcollection"},
 }
 
 func mirrorsType(target, source string) bool {
-	return target == source || slices.ContainsFunc(kin, func(types []string) bool { return slices.Contains(types, target) && slices.Contains(types, source) })
+	return target == source || slices.ContainsFunc(interchangeable, func(types []string) bool {
+		return slices.Contains(types, target) && slices.Contains(types, source)
+	})
 }
 
 func (p *pair) targetColumns(ctx context.Context) ([]targetColumn, error) {

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"hash/maphash"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/go-mysql-org/go-mysql/client"
@@ -133,60 +131,4 @@ func (h *hasher) hash(r row) (bucket int, sum uint64) {
 		return int(maphash.Bytes(h.pair.seed, h.key) % buckets), sum
 	}
 	return int(sum % buckets), sum
-}
-
-// sample is a distinct row of one side.
-type sample struct {
-	copies int
-	row    row
-}
-
-func (p *pair) collect(into map[uint64]sample, wanted []int) func(row) {
-	h := hasher{pair: p}
-	return func(r row) {
-		bucket, sum := h.hash(r)
-		if !slices.Contains(wanted, bucket) {
-			return
-		}
-		s, seen := into[sum]
-		if !seen {
-			s = sample{row: r.abridged()}
-		}
-		s.copies++
-		into[sum] = s
-	}
-}
-
-// examples describes the rows of the given buckets that one side has more often than the other.
-func (p *pair) examples(ctx context.Context, wanted []int) ([]string, error) {
-	source, target := map[uint64]sample{}, map[uint64]sample{}
-	if err := p.scanBoth(ctx, p.collect(source, wanted), p.collect(target, wanted)); err != nil {
-		return nil, err
-	}
-	missing, extra := surplus(source, target), surplus(target, source)
-	var lines []string
-	for _, s := range missing {
-		i := slices.IndexFunc(extra, func(t sample) bool { return p.keyed && p.sameKey(s.row, t.row) })
-		if i < 0 {
-			lines = append(lines, fmt.Sprintf("  %d more in the source: %s", s.copies, p.show(s.row)))
-			continue
-		}
-		lines = append(lines, "  changed: "+p.showChange(s.row, extra[i].row))
-		extra = slices.Delete(extra, i, i+1)
-	}
-	for _, s := range extra {
-		lines = append(lines, fmt.Sprintf("  %d more in the target: %s", s.copies, p.show(s.row)))
-	}
-	return lines[:min(len(lines), shownRows)], nil
-}
-
-func surplus(side, other map[uint64]sample) []sample {
-	var more []sample
-	for _, sum := range slices.Sorted(maps.Keys(side)) {
-		s := side[sum]
-		if s.copies -= other[sum].copies; s.copies > 0 {
-			more = append(more, s)
-		}
-	}
-	return more
 }

@@ -26,6 +26,18 @@ func (p *pair) scanSource(ctx context.Context, visit func(row)) error {
 	return nil
 }
 
+func (p *pair) scanTarget(ctx context.Context, visit func(row)) (err error) {
+	if p.mirror != nil {
+		err = p.scanMySQL(ctx, p.mirror, backquote(p.mirrorDB)+"."+backquote(p.target), func(c column) string { return c.target }, visit)
+	} else {
+		err = p.scanPostgres(ctx, visit)
+	}
+	if err != nil {
+		return fmt.Errorf("read the target: %w", err)
+	}
+	return nil
+}
+
 // scanMySQL uses a prepared statement, because MySQL's text protocol rounds FLOAT to six digits.
 func (p *pair) scanMySQL(ctx context.Context, conn *client.Conn, table string, name func(column) string, visit func(row)) (err error) {
 	list := make([]string, len(p.columns))
@@ -48,7 +60,8 @@ func (p *pair) scanMySQL(ctx context.Context, conn *client.Conn, table string, n
 			if r[i] == nil || c.form.fromSource == nil {
 				continue
 			}
-			var err error // in the target, a zero date does not pass for NULL
+			// A MySQL target's values are all read as keys are, or a zero date there would pass for the NULL that it must be.
+			var err error
 			if r[i], err = c.form.fromSource(r[i], c.key || conn == p.mirror); err != nil {
 				return fmt.Errorf("column %s: %w", c.source, err)
 			}
@@ -75,11 +88,8 @@ func render(buf []byte, v *mysql.FieldValue) []byte {
 	}
 }
 
-// scanTarget asks for binary results, which no session setting affects.
-func (p *pair) scanTarget(ctx context.Context, visit func(row)) error {
-	if p.mirror != nil {
-		return p.scanMySQL(ctx, p.mirror, backquote(p.mirrorDB)+"."+backquote(p.target), func(c column) string { return c.target }, visit)
-	}
+// scanPostgres asks for binary results, which no session setting affects.
+func (p *pair) scanPostgres(ctx context.Context, visit func(row)) error {
 	list := make([]string, len(p.columns))
 	for i, c := range p.columns {
 		list[i] = fmt.Sprintf(c.form.targetSQL, pgx.Identifier{c.target}.Sanitize())
@@ -99,8 +109,5 @@ func (p *pair) scanTarget(ctx context.Context, visit func(row)) error {
 		visit(r)
 	}
 	_, err := result.Close()
-	if err := errors.Join(fault, err); err != nil {
-		return fmt.Errorf("read the target: %w", err)
-	}
-	return nil
+	return errors.Join(fault, err)
 }
