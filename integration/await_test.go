@@ -34,6 +34,14 @@ func (j *job) await(what string, check func() error) {
 	}
 }
 
+// unless returns an error with the given text, unless ok.
+func unless(ok bool, format string, args ...any) error {
+	if ok {
+		return nil
+	}
+	return fmt.Errorf(format, args...)
+}
+
 // checkRows compares the result of a query on the target with rows as "psql -At" prints them.
 func (j *job) checkRows(query string, want ...string) error {
 	got, err := j.targetRows(query)
@@ -42,6 +50,11 @@ func (j *job) checkRows(query string, want ...string) error {
 	}
 	return unless(slices.Equal(got, want), "%s\ngot:\n  %s\nwant:\n  %s",
 		query, strings.Join(got, "\n  "), strings.Join(want, "\n  "))
+}
+
+func (j *job) wantRows(query string, want ...string) {
+	j.t.Helper()
+	must(j.t, j.checkRows(query, want...))
 }
 
 func (j *job) awaitRows(query string, want ...string) {
@@ -135,4 +148,38 @@ func (j *job) awaitFence() {
 	j.fences++
 	j.exec(fmt.Sprintf("INSERT INTO fence VALUES (%d)", j.fences))
 	j.awaitRows("SELECT max(n) FROM st_fence", strconv.Itoa(j.fences))
+}
+
+// settle waits until the given tables, or else all, have caught up and are equal.
+func (j *job) settle(tables ...string) {
+	j.t.Helper()
+	j.awaitFence()
+	j.awaitEqual(tables...)
+}
+
+// startSynced starts both services, and waits until the given tables, or else all, are snapshotted and equal.
+func (j *job) startSynced(tables ...string) (capture, apply *service) {
+	j.t.Helper()
+	if len(tables) == 0 {
+		tables = j.sourceTables()
+	}
+	capture, apply = j.startCapture(), j.startApply()
+	for _, table := range tables {
+		capture.awaitSnapshot(table)
+	}
+	j.awaitEqual(tables...)
+	return capture, apply
+}
+
+// awaitCaughtUp waits for everything that the source has committed, in whatever form the routes give it.
+func (j *job) awaitCaughtUp() {
+	j.t.Helper()
+	j.applyCommand(0, "--until-caught-up")
+}
+
+// change runs statements, and then apply until it has caught up.
+func (j *job) change(statements ...string) {
+	j.t.Helper()
+	j.exec(statements...)
+	j.awaitCaughtUp()
 }

@@ -14,6 +14,7 @@ import (
 
 // sqlCase is a file of testdata/cases.
 type sqlCase struct {
+	name          string
 	product       string   // "mysql" or "mariadb" if only that one can run it
 	needs         version  // the oldest MySQL that can run it
 	streams       []string // tables that may not be resynced
@@ -21,59 +22,45 @@ type sqlCase struct {
 	expectations  []expectation
 }
 
-// version is a major and a minor number.
-type version [2]int
-
-func parseVersion(text string) (v version, err error) {
-	if _, err := fmt.Sscanf(text, "%d.%d", &v[0], &v[1]); err != nil {
-		return v, fmt.Errorf("version %q: %w", text, err)
-	}
-	return v, nil
-}
-
-func (s *source) version(t *testing.T) version {
-	t.Helper()
-	conn, err := s.Connect("")
-	must(t, err)
-	defer conn.Close()
-	v, err := parseVersion(strings.TrimPrefix(conn.GetServerVersion(), "5.5.5-")) // MariaDB's disguise for old clients
-	must(t, err)
-	return v
-}
-
 type expectation struct {
 	query string
 	rows  []string
 }
 
-func TestCases(t *testing.T) {
-	t.Parallel()
-	paths, err := filepath.Glob("testdata/cases/*.sql")
-	must(t, err)
-	if len(paths) == 0 {
-		t.Fatal("no cases found")
+// loadCases returns the cases whose names match a pattern, but for those that the shared sources cannot run.
+func loadCases(t *testing.T, pattern string) (cases []sqlCase) {
+	t.Helper()
+	paths, err := filepath.Glob("testdata/cases/" + pattern + ".sql")
+	if must(t, err); len(paths) == 0 {
+		t.Fatalf("no case matches %s", pattern)
 	}
 	server := plain.version(t)
 	for _, path := range paths {
-		name := strings.TrimSuffix(filepath.Base(path), ".sql")
 		text, err := os.ReadFile(path)
 		must(t, err)
 		c, err := parseCase(string(text), product())
-		if err != nil {
+		c.name = strings.TrimSuffix(filepath.Base(path), ".sql")
+		switch {
+		case err != nil:
 			t.Fatalf("%s: %v", path, err)
+		case c.product != "" && c.product != product():
+			t.Logf("%s is for %s", c.name, c.product)
+		case slices.Compare(server[:], c.needs[:]) < 0:
+			t.Logf("%s is for MySQL %d.%d and later", c.name, c.needs[0], c.needs[1])
+		default:
+			cases = append(cases, c)
 		}
-		if c.product != "" && c.product != product() {
-			t.Logf("%s is for %s", name, c.product)
-			continue
-		}
-		if slices.Compare(server[:], c.needs[:]) < 0 {
-			t.Logf("%s is for MySQL %d.%d and later", name, c.needs[0], c.needs[1])
-			continue
-		}
+	}
+	return cases
+}
+
+func TestCases(t *testing.T) {
+	t.Parallel()
+	for _, c := range loadCases(t, "*") {
 		for i, s := range sources {
 			// The format follows from the name, so that a new case does not move the others to another.
-			format := formats[(int(crc32.ChecksumIEEE([]byte(name))>>1)+i)%len(formats)]
-			t.Run(name+"/"+s.name+"/"+format, func(t *testing.T) {
+			format := formats[(int(crc32.ChecksumIEEE([]byte(c.name))>>1)+i)%len(formats)]
+			t.Run(c.name+"/"+s.name+"/"+format, func(t *testing.T) {
 				t.Parallel()
 				c.run(newJob(t, s), format)
 			})

@@ -9,7 +9,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
@@ -224,17 +223,4 @@ func (c *chaos) noticeRestarts() {
 		default:
 		}
 	}
-}
-
-func (j *job) reconnectTarget() {
-	j.t.Helper()
-	if j.mirror != nil {
-		j.connectMirror()
-		return
-	}
-	_ = j.dst.Close(j.t.Context())
-	conn, err := pgx.Connect(j.t.Context(), j.target.AdminURL(j.name))
-	must(j.t, err)
-	j.dst = conn
-	j.execTarget("SET TimeZone = 'UTC'")
 }

@@ -12,8 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/millrace-cdc/millrace/deploy/stack"
@@ -80,14 +78,13 @@ func newChaos(t *testing.T, seed uint64) *chaos {
 		generator: generator{rand.New(rand.NewPCG(seed, 1))}, toKafka: newProxy(t, ""),
 		wakesAt: map[*service]time.Time{}, outages: map[string]*outage{}, counts: map[string]int{},
 	}
-	ownSource, ownTarget := startOwnServers(t, seed%2 == 1, c.toKafka)
+	own, ownTarget := startOwnServers(t, seed%2 == 1, c.toKafka)
 	if targetIsMySQL() {
-		server, err := stack.StartMySQL(t.Context(), stack.MySQLOptions{})
-		must(t, stopLater(t, server, err))
-		c.job, c.targetServer = newJobInto(t, ownSource, server), server
+		server := ownSource(t).MySQL
+		c.job, c.targetServer = newJobInto(t, own, server), server
 		c.toSink = c.proxyMirror()
 	} else {
-		c.job, c.targetServer = newJobOn(t, ownSource, ownTarget), ownTarget
+		c.job, c.targetServer = newJobOn(t, own, ownTarget), ownTarget
 		c.toSink = c.proxyTarget()
 	}
 	c.toMySQL = c.proxySource()
@@ -125,40 +122,6 @@ func startOwnServers(t *testing.T, gtids bool, toKafka *proxy) (own *source, tar
 	must(t, g.Wait())
 	toKafka.switchTo(kafka.Brokers[0])
 	return own, target
-}
-
-// replaceKafka puts a new cluster in the place of the shared one until the test ends. The test must not be parallel.
-func replaceKafka(t *testing.T, options stack.KafkaOptions) error {
-	own, err := stack.StartKafka(t.Context(), options)
-	if stopLater(t, own, err) != nil {
-		return err
-	}
-	client, err := kgo.NewClient(kgo.SeedBrokers(own.Brokers...), kgo.MetadataMinAge(10*time.Millisecond))
-	if err != nil {
-		return err
-	}
-	sharedKafka, sharedAdmin := kafka, admin
-	t.Cleanup(func() {
-		client.Close()
-		kafka, admin = sharedKafka, sharedAdmin
-	})
-	kafka, admin = own, kadm.NewClient(client)
-	return nil
-}
-
-// stopLater stops a server when the test ends, unless it failed to start. It returns that failure.
-func stopLater(t *testing.T, server interface{ Stop() error }, failure error) error {
-	if failure == nil {
-		t.Cleanup(func() { must(t, server.Stop()) })
-	}
-	return failure
-}
-
-func gtidFlags(on bool) []string {
-	if !on {
-		return nil
-	}
-	return []string{"--gtid-mode=ON", "--enforce-gtid-consistency=ON"}
 }
 
 // deal returns the faults in random order: one of each kind that a short run can afford, and the rest by weight.

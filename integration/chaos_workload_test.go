@@ -63,23 +63,6 @@ func newWorkload(j *job, seed uint64) *workload {
 	return w
 }
 
-const bagValues = 200
-
-// createBag creates a table without a key, in which most rows have twins.
-func (j *job) createBag(table string) {
-	j.t.Helper()
-	j.exec("CREATE TABLE "+table+" (a INT, b INT, KEY (a))",
-		fmt.Sprintf("INSERT INTO %s SELECT n %% %d, 0 FROM %s", table, bagValues, numbers(5*bagValues)))
-}
-
-func stirBag(g generator, table string) []string {
-	return []string{
-		fmt.Sprintf("INSERT INTO %s (a, b) VALUES (%d, 0)", table, g.IntN(bagValues)),
-		fmt.Sprintf("UPDATE %s SET b = b + 1 WHERE a = %d LIMIT 2", table, g.IntN(bagValues)),
-		fmt.Sprintf("DELETE FROM %s WHERE a = %d LIMIT 1", table, g.IntN(bagValues)),
-	}
-}
-
 func (w *workload) connect() {
 	w.conn = w.job.connect(w.job.name)
 	// A paused capture may hold DDL up, but not for good.
@@ -135,7 +118,7 @@ func (w *workload) step() {
 		j := w.job
 		w.note("resync")
 		w.lastResync = time.Now()
-		w.request = j.start("capture", "resync", j.name+".stock", j.name+".heap", "--config", configFile(j.t, yamlOf(j.t, j.capture)))
+		w.request = j.launchCapture("resync", j.name+".stock", j.name+".heap")
 		w.request.mayExit = true // a command does not wait for a server that is down
 	}
 }

@@ -1,7 +1,6 @@
 package integration
 
 import (
-	"encoding/json"
 	"errors"
 	"slices"
 	"strings"
@@ -12,12 +11,6 @@ import (
 
 // finding is one entry of check --json.
 type finding struct{ Level, Subject, Found, Needed, Fix string }
-
-func decodeOutput[T any](s *service) (result T) {
-	s.job.t.Helper()
-	must(s.job.t, json.Unmarshal([]byte(s.output()), &result))
-	return result
-}
 
 // wantFinding looks for a finding of a level that has all the texts.
 func wantFinding(t *testing.T, all []finding, level string, texts ...string) {
@@ -50,17 +43,13 @@ func TestCheckPassesAndChangesNothing(t *testing.T) {
 
 func TestCaptureCheckReportsEverythingAtOnce(t *testing.T) {
 	t.Parallel()
-	server, err := stack.StartMySQL(t.Context(), stack.MySQLOptions{Flags: []string{
-		"--binlog-format=MIXED", "--binlog-row-image=MINIMAL", "--binlog-expire-logs-seconds=3600", "--server-id=77",
-	}})
-	must(t, stopLater(t, server, err))
-	j := newJob(t, &source{MySQL: server, name: "own"})
+	j := newOwnJob(t, "--binlog-format=MIXED", "--binlog-row-image=MINIMAL", "--binlog-expire-logs-seconds=3600", "--server-id=77")
 	j.createItems("orders", 1)
 	j.createBag("bag")
 	j.exec("CREATE DATABASE other", "CREATE TABLE other.Orders (id INT PRIMARY KEY)", "REVOKE REPLICATION SLAVE ON *.* FROM "+stack.SourceUser)
 	j.capture.Source.Tables = append(j.capture.Source.Tables, `other\..*`, j.name+`\.order`)
 	j.capture.More["source.server_id"], j.capture.More["rules"] = "77", `[{match: '.*\.orders', drop: [nmae]}]`
-	_, err = admin.CreateTopic(t.Context(), 1, 1, map[string]*string{"cleanup.policy": new("compact")}, j.topic("orders"))
+	_, err := admin.CreateTopic(t.Context(), 1, 1, map[string]*string{"cleanup.policy": new("compact")}, j.topic("orders"))
 	must(t, err)
 
 	all := decodeOutput[[]finding](j.captureCommand(1, "check", "--json"))
@@ -114,23 +103,4 @@ func TestApplyCheckReportsEverythingAtOnce(t *testing.T) {
 	apply := j.startApply()
 	apply.awaitExit(1)
 	apply.mustPrint("schema locked", "ADD PRIMARY KEY", "merge: true")
-}
-
-func TestCompletion(t *testing.T) {
-	t.Parallel()
-	j := newJob(t, plain)
-	j.createItems("items", 1)
-	j.startSynced()
-	j.captureCommand(0, "savepoint", "friday")
-	config := configFile(t, yamlOf(t, j.capture))
-	for want, args := range map[string][]string{
-		"savepoint":       {"__complete", "sa"},
-		j.name + ".items": {"__complete", "tail", "--config", config, ""},
-		"friday":          {"__complete", "--config", config, "--from-savepoint", ""},
-		"compdef":         {"completion", "zsh"},
-	} {
-		s := j.start("capture", args...)
-		s.awaitExit(0)
-		s.mustPrint(want)
-	}
 }

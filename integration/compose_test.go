@@ -2,9 +2,7 @@ package integration
 
 import (
 	"bytes"
-	"context"
 	"maps"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,7 +11,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/knadh/koanf/parsers/yaml"
 	"github.com/knadh/koanf/providers/rawbytes"
 	"github.com/knadh/koanf/v2"
@@ -93,29 +90,22 @@ func composeJob(t *testing.T, containers map[string]container) *job {
 		"--port="+strconv.Itoa(j.source.Port), "--default-character-set=latin1") // the image sets no locale
 	j.exec("USE " + j.name)
 
-	connect := func(db string) {
-		conn, err := pgx.Connect(t.Context(), j.target.AdminURL(db))
-		must(t, err)
-		t.Cleanup(func() { _ = conn.Close(context.Background()) })
-		j.dst = conn
-	}
 	db := pg.Environment["POSTGRES_DB"]
-	connect("postgres")
+	j.dst = j.connectTarget("postgres")
 	j.execTarget("DROP ROLE "+stack.SinkUser, "CREATE DATABASE "+db)
 	j.target.SinkPassword += `'@/ $\` // the SQL file and the URL must both keep it as it is
 	t.Setenv("PG_PASSWORD", j.target.SinkPassword)
 	pg.initialize(t, filepath.Join(j.target.BinDir, "psql"), "--no-psqlrc", "--set=ON_ERROR_STOP=1", j.target.AdminURL(db))
-	connect(db)
+	j.dst = j.connectTarget(db)
 	return j
 }
 
 // up runs a container's command on its own file with local addresses, and waits until its health check passes.
 func (c container) up(j *job, addresses ...string) *service {
 	j.t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	listen, err := stack.FreeAddress()
 	must(j.t, err)
-	must(j.t, listener.Close())
-	local := strings.NewReplacer(append(addresses, "0.0.0.0:8080", listener.Addr().String())...)
+	local := strings.NewReplacer(append(addresses, "0.0.0.0:8080", listen)...)
 	paths := map[string]string{}
 	for path, text := range c.mounted(j.t) {
 		paths[path] = configFile(j.t, local.Replace(string(text)))

@@ -10,16 +10,6 @@ import (
 
 // These tests write what a Debezium connector would. TestInterop runs a real one.
 
-// putRecords creates a topic unless it exists, and writes records to the partitions that they name.
-func (j *job) putRecords(topic string, partitions int32, records ...*kgo.Record) {
-	j.t.Helper()
-	_, _ = admin.CreateTopic(j.t.Context(), partitions, 1, nil, topic)
-	client, err := kgo.NewClient(kgo.SeedBrokers(kafka.Brokers...), kgo.DefaultProduceTopic(topic), kgo.RecordPartitioner(kgo.ManualPartitioner()))
-	must(j.t, err)
-	defer client.Close()
-	must(j.t, client.ProduceSync(j.t.Context(), records...).FirstErr())
-}
-
 // connectorEvent returns a record of the table items. Columns are written as "name type, …", and the first is the key.
 func (j *job) connectorEvent(partition int32, columns, op, before, after string) *kgo.Record {
 	var fields []string

@@ -5,19 +5,6 @@ import (
 	"testing"
 )
 
-// onEachSource runs a test once for each server, with a job that has a fence.
-func onEachSource(t *testing.T, test func(j *job)) {
-	t.Helper()
-	for _, s := range sources {
-		t.Run(s.name, func(t *testing.T) {
-			t.Parallel()
-			j := newJob(t, s)
-			j.createFence()
-			test(j)
-		})
-	}
-}
-
 // commonDDL changes a table of createItems, and writes a row in each of its shapes.
 var commonDDL = []string{
 	"ALTER TABLE items ADD COLUMN size SMALLINT NOT NULL DEFAULT 7 AFTER id",
@@ -73,13 +60,6 @@ func (j *job) startSlowSnapshot(table string) *service {
 	return capture
 }
 
-func (s *service) mustStillSnapshot(table string) {
-	s.job.t.Helper()
-	if s.finishedSnapshot(table) {
-		s.job.t.Fatalf("the snapshot of %s has ended: the table is too small for this test", table)
-	}
-}
-
 func TestDDLDuringASnapshot(t *testing.T) {
 	t.Parallel()
 	for name, statements := range map[string][]string{
@@ -109,7 +89,7 @@ func TestDropDatabaseLeavesTheTargetUntilTheTableReturns(t *testing.T) {
 	j.exec("DROP DATABASE "+j.name, "CREATE DATABASE "+j.name, "USE "+j.name)
 	j.createFence()
 	j.awaitFence()
-	must(t, j.checkRows("SELECT count(*) FROM st_items", "10"))
+	j.wantRows("SELECT count(*) FROM st_items", "10")
 
 	j.exec("CREATE TABLE items (code CHAR(2) PRIMARY KEY, id DATE)", "INSERT INTO items VALUES ('a', '2020-02-29')")
 	j.settle()
@@ -127,11 +107,11 @@ func TestRenameIntoAndOutOfTheCapturedSet(t *testing.T) {
 
 	j.exec("RENAME TABLE in_a TO out_a, out_b TO in_b", "DELETE FROM out_a WHERE id > 3", "DELETE FROM in_b WHERE id = 1")
 	j.settle("in_b")
-	must(t, j.checkRows("SELECT count(*), to_regclass('st_out_a') IS NULL FROM st_in_a", "10|t"))
+	j.wantRows("SELECT count(*), to_regclass('st_out_a') IS NULL FROM st_in_a", "10|t")
 
 	j.exec("ALTER TABLE out_a RENAME TO in_a", "RENAME TABLE in_b TO in_c", "DELETE FROM in_c WHERE id = 2")
 	j.settle("in_a", "in_c")
-	must(t, j.checkRows("SELECT count(*) FROM st_in_b", "19"))
+	j.wantRows("SELECT count(*) FROM st_in_b", "19")
 	j.stopAll()
 }
 
@@ -193,7 +173,7 @@ func TestKeepDataHoldsBackDestructiveDDL(t *testing.T) {
 
 	j.exec("ALTER TABLE items ADD COLUMN gone CHAR(3) DEFAULT 'new'")
 	j.awaitRows("SELECT gone FROM st_items WHERE id = 4", "new")
-	must(t, j.checkRows(`SELECT value FROM st_items, jsonb_each_text(to_jsonb(st_items)) WHERE id = 1 AND key LIKE 'gone_before_%'`, "5"))
+	j.wantRows(`SELECT value FROM st_items, jsonb_each_text(to_jsonb(st_items)) WHERE id = 1 AND key LIKE 'gone_before_%'`, "5")
 
 	j.resync(j.name + ".items")
 	j.awaitRows(query, "4|40|400|new")
@@ -215,7 +195,7 @@ func TestOnDDLStopWaitsForAnotherSetting(t *testing.T) {
 			j.exec(statement, "INSERT IGNORE INTO items (id) VALUES (11)")
 			apply.awaitExit(1)
 			apply.mustPrint(j.name+".items", "target.on_ddl")
-			must(t, j.checkRows("SELECT count(name), max(id) FROM st_items", "9|10"))
+			j.wantRows("SELECT count(name), max(id) FROM st_items", "9|10")
 
 			j.apply.Target.OnDDL = "follow"
 			j.startApply()

@@ -25,10 +25,6 @@ func (t driftTable) writable() []driftColumn {
 	return where(t.columns, func(c driftColumn) bool { return !c.derived })
 }
 
-func where[T any](all []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(all), func(v T) bool { return !keep(v) })
-}
-
 func (d *drift) newName(prefix string) string {
 	d.names++
 	return fmt.Sprint(prefix, d.names)

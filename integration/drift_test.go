@@ -6,7 +6,6 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"testing"
 
@@ -58,13 +57,6 @@ func newDrift(j *job, seed int) *drift {
 		}
 	})
 	return d
-}
-
-func (j *job) topics(ctx context.Context) ([]string, error) {
-	listed, err := admin.ListTopics(ctx)
-	return slices.DeleteFunc(listed.Names(), func(topic string) bool {
-		return !strings.HasPrefix(topic, j.name+".") && !strings.HasPrefix(topic, j.name+"-")
-	}), err
 }
 
 func (d *drift) run() {

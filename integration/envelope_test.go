@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -13,71 +12,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/hamba/avro/v2"
 )
-
-func eachFormat(t *testing.T, test func(j *job)) {
-	t.Helper()
-	for i, format := range formats {
-		t.Run(format, func(t *testing.T) {
-			t.Parallel()
-			j := newJob(t, sources[i%len(sources)])
-			j.capture.Kafka.Format = format
-			test(j)
-		})
-	}
-}
-
-// awaitMessages returns the first messages of a table's topic, once it has at least count.
-func (j *job) awaitMessages(table string, count int) []message {
-	j.t.Helper()
-	var messages []message
-	j.await("messages of "+table, func() error {
-		messages = j.messages(table)
-		return unless(len(messages) >= count, "%d of %d", len(messages), count)
-	})
-	return messages
-}
-
-// outline describes a message in a line that is the same in every format.
-func (m message) outline(t *testing.T) string {
-	t.Helper()
-	show := func(text json.RawMessage) string {
-		var value any
-		if text != nil {
-			must(t, json.Unmarshal(text, &value))
-		}
-		sorted, err := json.Marshal(value)
-		must(t, err)
-		return string(sorted)
-	}
-	if m.value == nil {
-		return "tombstone key=" + show(m.key)
-	}
-	var fields map[string]json.RawMessage
-	must(t, json.Unmarshal(m.value, &fields))
-	line := fmt.Sprintf("%s key=%s before=%s after=%s",
-		strings.Trim(string(fields["op"]), `"`), show(m.key), show(fields["before"]), show(fields["after"]))
-	if m.newKey != nil {
-		line += " newkey=" + show(m.newKey)
-	}
-	if m.oldKey != nil {
-		line += " oldkey=" + show(m.oldKey)
-	}
-	return line
-}
-
-func (j *job) wantMessages(table string, want ...string) {
-	j.t.Helper()
-	var got []string
-	for _, m := range j.awaitMessages(table, len(want)) {
-		got = append(got, m.outline(j.t))
-		if header(m.record, epochHeader) == nil {
-			j.t.Errorf("no %s header on %s", epochHeader, m.outline(j.t))
-		}
-	}
-	if diff := cmp.Diff(want, got); diff != "" {
-		j.t.Errorf("messages of %s (-want +got):\n%s", table, diff)
-	}
-}
 
 func TestEnvelopeSequence(t *testing.T) {
 	t.Parallel()
@@ -154,7 +88,7 @@ func TestEnvelopeSource(t *testing.T) {
 			j.createItems("items", 1)
 			j.startCapture().awaitSnapshot("items")
 
-			start, from := time.Now(), j.binlogStatus()
+			start, from, earlier := time.Now(), j.binlogStatus(), j.gtidSet()
 			j.exec("INSERT INTO items VALUES (2, 'first'), (3, 'second')")
 			to := j.binlogStatus()
 			messages := j.awaitMessages("items", 3)
@@ -168,7 +102,7 @@ func TestEnvelopeSource(t *testing.T) {
 			want := origin{
 				Connector: "mysql", Name: j.name, Snapshot: "false", DB: j.name, Table: "items",
 				ServerID: j.sourceInt("SELECT @@server_id"), File: to.file, Row: 1,
-				GTID: j.sourceRows(fmt.Sprintf("SELECT GTID_SUBTRACT('%s', '%s')", to.gtids, from.gtids))[0][0],
+				GTID: j.sourceRows(fmt.Sprintf("SELECT GTID_SUBTRACT(@@gtid_executed, '%s')", earlier))[0][0],
 			}
 			if diff := cmp.Diff(want, inserted.Source.origin); diff != "" {
 				t.Errorf("source (-want +got):\n%s", diff)
@@ -197,21 +131,6 @@ func checkFieldNames(t *testing.T, value json.RawMessage) {
 			t.Errorf("got the fields %s, want %s", names, want)
 		}
 	}
-}
-
-// binlogStatus is the end of the source's binlog.
-type binlogStatus struct {
-	file   string
-	offset int64
-	gtids  string
-}
-
-func (j *job) binlogStatus() binlogStatus {
-	j.t.Helper()
-	row := j.sourceRows("SHOW BINARY LOG STATUS")[0]
-	offset, err := strconv.ParseInt(row[1], 10, 64)
-	must(j.t, err)
-	return binlogStatus{file: row[0], offset: offset, gtids: row[4]}
 }
 
 // connectSchema is a schema as Kafka Connect's JSON converter writes it.

@@ -2,7 +2,6 @@ package integration
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
@@ -42,65 +41,25 @@ func startReplicaSet(t *testing.T, gtids bool) replicaSet {
 		follow += ", SOURCE_AUTO_POSITION = 1"
 	}
 	// With a file more, no position of the primary's means the same on the replica.
-	r.onReplica(t, "SET sql_log_bin = 0", "ALTER USER "+stack.SourceUser+" IDENTIFIED BY '"+r.primary.SourcePassword+"'",
-		"FLUSH BINARY LOGS", follow, "START REPLICA")
+	must(t, r.replica.Exec("SET sql_log_bin = 0", "ALTER USER "+stack.SourceUser+" IDENTIFIED BY '"+r.primary.SourcePassword+"'",
+		"FLUSH BINARY LOGS", follow, "START REPLICA"))
 	return r
-}
-
-func (r replicaSet) onReplica(t *testing.T, statements ...string) {
-	t.Helper()
-	conn, err := r.replica.Connect("")
-	must(t, err)
-	defer conn.Close()
-	must(t, execAll(conn, statements...))
 }
 
 // awaitReplica waits until the replica has all that the primary has.
 func (r replicaSet) awaitReplica(j *job) {
 	j.t.Helper()
-	end := j.binlogEnd()
+	end := j.binlogStatus()
 	conn, err := r.replica.Connect("")
 	must(j.t, err)
 	defer conn.Close()
 	j.await("the replica", func() error {
-		result, err := conn.Execute(fmt.Sprintf("SELECT COALESCE(%s('%s', %s, 1), -1)", dialect("SOURCE_POS_WAIT", "MASTER_POS_WAIT"), end[0], end[1]))
+		result, err := conn.Execute(fmt.Sprintf("SELECT COALESCE(%s('%s', %d, 1), -1)", dialect("SOURCE_POS_WAIT", "MASTER_POS_WAIT"), end.file, end.offset))
 		must(j.t, err)
 		events, err := result.GetInt(0, 0)
 		must(j.t, err)
-		return unless(events >= 0, "it is not at %s:%s", end[0], end[1])
+		return unless(events >= 0, "it is not at %s:%d", end.file, end.offset)
 	})
-}
-
-// moveTo makes s the server that the test writes to and compares with.
-func (j *job) moveTo(s *source) {
-	j.t.Helper()
-	j.source = s
-	j.src = j.connect(j.name)
-}
-
-// inAnotherDomain gives a position on MariaDB a second GTID.
-func (j *job) inAnotherDomain(statements ...string) {
-	j.t.Helper()
-	j.exec("/*M! SET gtid_domain_id = 7 */")
-	j.exec(statements...)
-	j.exec("/*M! SET gtid_domain_id = DEFAULT */")
-}
-
-// inTurn lets one load go on where the last one stopped.
-func inTurn(next func(round int) []string) func(int) []string {
-	round := -1
-	return func(int) []string {
-		round++
-		return next(round)
-	}
-}
-
-// commit runs a load for at least that many transactions.
-func (j *job) commit(count int64, next func(round int) []string) {
-	j.t.Helper()
-	writes := j.startLoad(next)
-	writes.awaitCommits(count)
-	writes.stop()
 }
 
 // failoverJob is in step with the primary, which it reaches through a proxy.
@@ -121,11 +80,10 @@ func newFailoverJob(t *testing.T, r replicaSet, otherHost string) failoverJob {
 	// The rows that createLedger adds would not reach the replica.
 	j.createLedger(0, "PRIMARY KEY")
 	j.exec("INSERT INTO ledger SELECT n, 0, NULL, NULL FROM " + numbers(failoverRows))
-	config := yamlOf(t, j.capture)
 	if otherHost != "" {
-		config = strings.Replace(config, `"source": {`, `"source": {"other_hosts": ["`+otherHost+`"],`, 1)
+		j.capture.More["source.other_hosts"] = "['" + otherHost + "']"
 	}
-	j.running = j.start("capture", "--config", configFile(t, config))
+	j.running = j.startCapture()
 	j.startApply()
 	j.inAnotherDomain("UPDATE items SET name = 'elsewhere' WHERE id = 20")
 	j.commit(20, j.writes)
@@ -140,8 +98,8 @@ func TestFailoverByGTID(t *testing.T) {
 	t.Run("to a replica that lacks published transactions", func(t *testing.T) {
 		j := newFailoverJob(t, r, "")
 		r.awaitReplica(j.job)
-		r.onReplica(t, "STOP REPLICA")
-		defer r.onReplica(t, "START REPLICA")
+		must(t, r.replica.Exec("STOP REPLICA"))
+		defer func() { must(t, r.replica.Exec("START REPLICA")) }()
 		j.exec(gapWrites...)
 		j.settle()
 
@@ -169,7 +127,7 @@ func TestFailoverByGTID(t *testing.T) {
 		}
 		r.awaitReplica(fromList.job)
 		r.primary.Kill()
-		r.onReplica(t, "STOP REPLICA", "RESET REPLICA ALL")
+		must(t, r.replica.Exec("STOP REPLICA", "RESET REPLICA ALL"))
 		behindAddress.address.switchTo(r.replica.Addr)
 		fromList.address.close()
 
@@ -192,7 +150,7 @@ func TestFailoverWithoutGTIDsIsRefused(t *testing.T) {
 	j.exec(gapWrites...)
 	r.awaitReplica(j.job)
 	r.primary.Kill()
-	r.onReplica(t, "STOP REPLICA", "RESET REPLICA ALL")
+	must(t, r.replica.Exec("STOP REPLICA", "RESET REPLICA ALL"))
 	j.address.switchTo(r.replica.Addr)
 	j.running.awaitGap()
 
@@ -200,12 +158,4 @@ func TestFailoverWithoutGTIDsIsRefused(t *testing.T) {
 	j.resync("--all")
 	j.startCapture()
 	j.awaitRepair()
-}
-
-// newOwnJob returns a job on a server whose global state it may change.
-func newOwnJob(t *testing.T, flags ...string) *job {
-	t.Helper()
-	server, err := stack.StartMySQL(t.Context(), stack.MySQLOptions{Flags: flags})
-	must(t, stopLater(t, server, err))
-	return newJob(t, &source{server, "own"})
 }

@@ -5,18 +5,6 @@ import (
 	"testing"
 )
 
-// createChild creates a table whose rows 1 to count are spread over the parent's ids 1 to parents.
-func (j *job) createChild(table, parent, actions string, count, parents int) {
-	j.t.Helper()
-	j.exec(fmt.Sprintf("CREATE TABLE %s (id INT PRIMARY KEY, parent INT, FOREIGN KEY (parent) REFERENCES %s (id) %s)", table, parent, actions),
-		fmt.Sprintf("INSERT INTO %s SELECT n, 1 + n %% %d FROM %s", table, parents, numbers(count)))
-}
-
-const (
-	cascades = "ON DELETE CASCADE ON UPDATE CASCADE"
-	setsNull = "ON DELETE SET NULL ON UPDATE SET NULL"
-)
-
 func TestActionsOfAParentThatIsNotCaptured(t *testing.T) {
 	t.Parallel()
 	onEachSource(t, func(j *job) {
@@ -32,7 +20,7 @@ func TestActionsOfAParentThatIsNotCaptured(t *testing.T) {
 			"ALTER TABLE parent ADD COLUMN size INT FIRST", "DELETE FROM parent WHERE id = 3",
 			"SET foreign_key_checks = 0", "DELETE FROM parent WHERE id = 4", "SET foreign_key_checks = 1")
 		j.settle(tables...)
-		must(j.t, j.checkRows("SELECT count(*), to_regclass('st_parent') IS NULL FROM st_grandchild", "72|t"))
+		j.wantRows("SELECT count(*), to_regclass('st_parent') IS NULL FROM st_grandchild", "72|t")
 		j.stopAll()
 		capture.mustNotResync(tables...)
 	})
@@ -48,7 +36,7 @@ func TestActionsThroughATableThatIsNotCaptured(t *testing.T) {
 		j.startSynced("parent", "grandchild")
 		j.exec("DELETE FROM parent WHERE id = 1")
 		j.settle("parent", "grandchild")
-		must(j.t, j.checkRows("SELECT count(*) FROM st_grandchild", "81"))
+		j.wantRows("SELECT count(*) FROM st_grandchild", "81")
 		j.stopAll()
 	})
 }

@@ -2,8 +2,6 @@ package integration
 
 import (
 	"testing"
-
-	"github.com/millrace-cdc/millrace/deploy/stack"
 )
 
 const repairCommand = "capture resync --all"
@@ -49,47 +47,13 @@ func (j *job) awaitRepair() {
 	j.stopAll()
 }
 
-func (j *job) deleteTopic(topic string) {
-	j.t.Helper()
-	deleted, err := admin.DeleteTopic(j.t.Context(), topic)
-	must(j.t, err)
-	must(j.t, deleted.Err)
-	j.await("the topic to go", func() error {
-		listed, err := admin.ListTopics(j.t.Context())
-		return unless(err == nil && !listed.Has(topic), "still listed: %v", err)
-	})
-}
-
-func (j *job) deleteRecords(topic string) {
-	j.t.Helper()
-	ends, err := admin.ListEndOffsets(j.t.Context(), topic)
-	must(j.t, err)
-	deleted, err := admin.DeleteRecords(j.t.Context(), ends.Offsets())
-	must(j.t, err)
-	must(j.t, deleted.Error())
-}
-
-func (j *job) purgeBinlog() {
-	j.t.Helper()
-	j.exec("FLUSH BINARY LOGS")
-	// MySQL keeps a file while the session of a stopped reader lingers in it.
-	j.await("the purge", func() error {
-		logs := j.sourceRows("SHOW BINARY LOGS")
-		j.exec("PURGE BINARY LOGS TO '" + logs[len(logs)-1][0] + "'")
-		return unless(len(logs) == 1, "%d files are left", len(logs))
-	})
-}
-
 // A purge hits every job of a server, so this test has its own.
 func TestGapOfAPurgedBinlog(t *testing.T) {
 	t.Parallel()
-	for name, flags := range map[string][]string{"plain": nil, "gtid": {"--gtid-mode=ON", "--enforce-gtid-consistency=ON"}} {
+	for name, gtids := range map[string]bool{"plain": false, "gtid": true} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			server, err := stack.StartMySQL(t.Context(), stack.MySQLOptions{Flags: flags})
-			must(t, err)
-			t.Cleanup(func() { must(t, server.Stop()) })
-			j := newGapJob(t, &source{MySQL: server, name: name})
+			j := newGapJob(t, ownSource(t, gtidFlags(gtids)...))
 			j.exec(gapWrites...)
 			j.purgeBinlog()
 			j.startApply()
@@ -107,15 +71,6 @@ func TestGapOfAPurgedBinlog(t *testing.T) {
 			j.stopAll()
 		})
 	}
-}
-
-func (j *job) recreateTopic(topic string) {
-	j.t.Helper()
-	j.deleteTopic(topic)
-	j.await("the new topic", func() error {
-		_, err := admin.CreateTopic(j.t.Context(), 1, 1, nil, topic)
-		return err
-	})
 }
 
 var topicLosses = map[string]func(j *job){
@@ -206,29 +161,4 @@ func TestGapOfADroppedTarget(t *testing.T) {
 	j.execTarget("DROP TABLE st_items")
 	j.exec("DELETE FROM items WHERE id = 20")
 	j.awaitRepair()
-}
-
-func TestStandbyCaptureTakesOver(t *testing.T) {
-	t.Parallel()
-	const rows = 1000
-	j := newJob(t, gtid)
-	j.createFence()
-	j.createLedger(rows, "PRIMARY KEY")
-	first, _ := j.startSynced()
-	writes := j.startLoad(churn(rows))
-	standby := j.startCapture()
-	standby.awaitOutput("standing by")
-	j.awaitFence()
-	if standby.logged("msg=streaming") {
-		t.Fatal("the standby streams beside the first capture")
-	}
-
-	first.kill()
-	standby.awaitStreaming()
-	writes.awaitCommits(20)
-	writes.stop()
-	j.settle()
-	j.stopAll()
-	standby.mustNotResync("ledger")
-	j.auditLedger()
 }

@@ -127,16 +127,6 @@ func (c *connector) compareTable(table string, count int) {
 	c.compare(c.job.awaitRecords(c.job.topic(table), count), c.awaitRecords(c.topic(table), count))
 }
 
-func eachSource(t *testing.T, test func(j *job)) {
-	t.Helper()
-	for _, s := range []*source{plain, gtid} {
-		t.Run(s.name, func(t *testing.T) {
-			t.Parallel()
-			test(newJob(t, s))
-		})
-	}
-}
-
 func (p *peer) testRecords(t *testing.T) {
 	eachSource(t, func(j *job) {
 		j.capture.Kafka.Format = formatJSON

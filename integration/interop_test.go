@@ -139,11 +139,7 @@ func (c *connector) request(method, path string, settings map[string]string) {
 func (c *connector) status() (status stack.ConnectorStatus) {
 	c.job.t.Helper()
 	_ = c.api.Call(c.job.t.Context(), http.MethodGet, "/connectors/"+c.name+"/status", nil, &status) // a new connector has none
-	for _, task := range append(status.Tasks, status.Connector) {
-		if task.State == "FAILED" {
-			c.job.t.Fatalf("the connector failed: %.4000s", task.Trace)
-		}
-	}
+	must(c.job.t, status.Failure())
 	return status
 }
 
@@ -152,7 +148,7 @@ func (c *connector) stop() {
 	c.request(http.MethodPut, "/stop", nil)
 	c.job.await("the connector to stop", func() error {
 		status := c.status()
-		return unless(status.Connector.State == "STOPPED" && len(status.Tasks) == 0, "%+v", status)
+		return unless(status.Stopped(), "%+v", status)
 	})
 }
 

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"math"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -59,11 +58,7 @@ func newJobOn(t *testing.T, s *source, target *stack.Postgres) *job {
 	t.Helper()
 	j := newSourceOfJob(t, s, target)
 	must(t, target.CreateDatabase(t.Context(), j.name))
-	var err error
-	j.dst, err = pgx.Connect(t.Context(), target.AdminURL(j.name))
-	must(t, err)
-	t.Cleanup(func() { _ = j.dst.Close(context.Background()) })
-	j.execTarget("SET TimeZone = 'UTC'")
+	j.dst = j.connectTarget(j.name)
 	return j
 }
 
@@ -76,6 +71,39 @@ func newSourceOfJob(t *testing.T, s *source, target *stack.Postgres) *job {
 	return j
 }
 
+// eachSource runs a test once for each shared MySQL.
+func eachSource(t *testing.T, test func(j *job)) {
+	t.Helper()
+	for _, s := range sources {
+		t.Run(s.name, func(t *testing.T) {
+			t.Parallel()
+			test(newJob(t, s))
+		})
+	}
+}
+
+// onEachSource is eachSource for jobs that have a fence.
+func onEachSource(t *testing.T, test func(j *job)) {
+	t.Helper()
+	eachSource(t, func(j *job) {
+		j.createFence()
+		test(j)
+	})
+}
+
+// eachFormat runs a test once for each value of kafka.format. The sources take turns.
+func eachFormat(t *testing.T, test func(j *job)) {
+	t.Helper()
+	for i, format := range formats {
+		t.Run(format, func(t *testing.T) {
+			t.Parallel()
+			j := newJob(t, sources[i%len(sources)])
+			j.capture.Kafka.Format = format
+			test(j)
+		})
+	}
+}
+
 // connect opens an administrator's connection to the source, which lasts until the test ends.
 func (j *job) connect(db string) *client.Conn {
 	j.t.Helper()
@@ -83,6 +111,33 @@ func (j *job) connect(db string) *client.Conn {
 	must(j.t, err)
 	j.t.Cleanup(func() { _ = conn.Close() })
 	return conn
+}
+
+// moveTo makes s the server that the test writes to and compares with.
+func (j *job) moveTo(s *source) {
+	j.t.Helper()
+	j.source = s
+	j.src = j.connect(j.name)
+}
+
+// connectTarget is connect for PostgreSQL. The session's time zone is UTC.
+func (j *job) connectTarget(db string) *pgx.Conn {
+	j.t.Helper()
+	conn, err := pgx.Connect(j.t.Context(), j.target.AdminURL(db)+"?timezone=UTC")
+	must(j.t, err)
+	j.t.Cleanup(func() { _ = conn.Close(context.Background()) })
+	return conn
+}
+
+// reconnectTarget replaces the test's own connection, as after a restart of the target.
+func (j *job) reconnectTarget() {
+	j.t.Helper()
+	if j.mirror != nil {
+		j.connectMirror()
+		return
+	}
+	_ = j.dst.Close(j.t.Context())
+	j.dst = j.connectTarget(j.name)
 }
 
 func execAll(conn *client.Conn, statements ...string) error {
@@ -98,6 +153,14 @@ func execAll(conn *client.Conn, statements ...string) error {
 func (j *job) exec(statements ...string) {
 	j.t.Helper()
 	must(j.t, execAll(j.src, statements...))
+}
+
+// execUnlogged changes the source behind capture's back.
+func (j *job) execUnlogged(statements ...string) {
+	j.t.Helper()
+	j.exec("SET sql_log_bin = 0")
+	j.exec(statements...)
+	j.exec("SET sql_log_bin = 1")
 }
 
 func (j *job) execTarget(statements ...string) {
@@ -151,20 +214,4 @@ func (j *job) targetRows(query string) ([]string, error) {
 		rows[i] = string(bytes.Join(values, []byte("|")))
 	}
 	return rows, result.Err
-}
-
-// numbers returns a table expression whose column n runs from 1 to count. MySQL recurses at most 1,000 times by
-// default, so it multiplies two short sequences.
-func numbers(count int) string {
-	return fmt.Sprintf(`(
-		WITH RECURSIVE s (i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM s WHERE i + 1 < %[1]d)
-		SELECT hi.i * %[1]d + lo.i + 1 AS n FROM s AS hi, s AS lo WHERE hi.i * %[1]d + lo.i < %[2]d
-	) AS numbers`, int(math.Ceil(math.Sqrt(float64(count)))), count)
-}
-
-// createItems creates a small table (id, name) with the ids 1 to count.
-func (j *job) createItems(table string, count int) {
-	j.t.Helper()
-	j.exec("CREATE TABLE " + table + " (id INT PRIMARY KEY, name VARCHAR(20) NOT NULL)")
-	j.exec("INSERT INTO " + table + " SELECT n, CONCAT('item ', n) FROM " + numbers(count))
 }

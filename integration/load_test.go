@@ -15,9 +15,8 @@ import (
 func (j *job) createLedger(rows int, key string) {
 	j.t.Helper()
 	j.exec("CREATE TABLE ledger (id BIGINT NOT NULL, version BIGINT NOT NULL, amount DECIMAL(12,2), note VARCHAR(40), " + key + " (id))")
-	j.exec("SET sql_log_bin = 0", "SET /*!80000 cte_max_recursion_depth = 10000, */ /*M! max_recursive_iterations = 10000, */ sql_log_bin = 0",
-		"INSERT INTO ledger SELECT n, 0, n / 100, MD5(n) FROM "+numbers(rows)+" ORDER BY n",
-		"ANALYZE TABLE ledger", "SET sql_log_bin = 1")
+	j.exec("SET " + dialect("cte_max_recursion_depth", "max_recursive_iterations") + " = 10000")
+	j.execUnlogged("INSERT INTO ledger SELECT n, 0, n / 100, MD5(n) FROM "+numbers(rows)+" ORDER BY n", "ANALYZE TABLE ledger")
 }
 
 // load writes to the source without pause, on a connection of its own.
@@ -94,5 +93,37 @@ func churn(rows int) func(round int) []string {
 			fmt.Sprintf("INSERT INTO ledger VALUES (%d, 0, NULL, 'new')", fresh),
 			fmt.Sprintf("UPDATE ledger SET id = %d WHERE id = %d LIMIT 1", fresh+1, id()),
 		}
+	}
+}
+
+// commit runs a load for at least that many transactions.
+func (j *job) commit(count int64, next func(round int) []string) {
+	j.t.Helper()
+	writes := j.startLoad(next)
+	writes.awaitCommits(count)
+	writes.stop()
+}
+
+// stirBag changes a table of createBag.
+func stirBag(g generator, table string) []string {
+	return []string{
+		fmt.Sprintf("INSERT INTO %s (a, b) VALUES (%d, 0)", table, g.IntN(bagValues)),
+		fmt.Sprintf("UPDATE %s SET b = b + 1 WHERE a = %d LIMIT 2", table, g.IntN(bagValues)),
+		fmt.Sprintf("DELETE FROM %s WHERE a = %d LIMIT 1", table, g.IntN(bagValues)),
+	}
+}
+
+// churnWithBag is churn for a job that also has the table bag, which would show any write that is repeated.
+func churnWithBag(rows int) func(round int) []string {
+	ledger, g := churn(rows), generator{rand.New(rand.NewPCG(1, 1))}
+	return func(round int) []string { return append(ledger(round), stirBag(g, "bag")...) }
+}
+
+// inTurn lets one load go on where the last one stopped.
+func inTurn(next func(round int) []string) func(int) []string {
+	round := -1
+	return func(int) []string {
+		round++
+		return next(round)
 	}
 }

@@ -4,7 +4,6 @@ package integration
 
 import (
 	"errors"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -21,9 +20,8 @@ func TestLossOfOneBrokerInThree(t *testing.T) {
 	j.createFence()
 	j.createLedger(rows, "PRIMARY KEY")
 	j.createBag("bag")
-	ledger, g := churn(rows), generator{rand.New(rand.NewPCG(1, 1))}
 	capture, apply := j.startSynced()
-	writes := j.startLoad(func(round int) []string { return append(ledger(round), stirBag(g, "bag")...) })
+	writes := j.startLoad(churnWithBag(rows))
 	j.awaitCopies()
 
 	// Each broker has its turn, so the losses include both coordinators and the controller.

@@ -10,8 +10,6 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
-
-	"github.com/millrace-cdc/millrace/deploy/stack"
 )
 
 const (
@@ -36,13 +34,10 @@ func newPaddedJob(t *testing.T, s *source) *job {
 }
 
 // publishedPart returns how far the ledger's topic has come, which must be short of the end of fillPadded.
-func (j *job) publishedPart() (offsets int64) {
+func (j *job) publishedPart() int64 {
 	j.t.Helper()
-	ends, err := j.stableOffsets(j.topic("ledger"))
+	offsets, err := j.topicSize("ledger")
 	must(j.t, err)
-	for _, end := range ends {
-		offsets += end
-	}
 	if offsets >= paddedRows {
 		j.t.Fatal("the whole transaction is published: it is too small for this test")
 	}
@@ -60,9 +55,7 @@ func (j *job) awaitEachPaddedRowOnce() {
 
 func TestSourceTransactionOutlastsKafkasTimeout(t *testing.T) {
 	t.Parallel()
-	server, err := stack.StartMySQL(t.Context(), stack.MySQLOptions{}) // other jobs' binlog would take the slow link's time
-	must(t, stopLater(t, server, err))
-	j := newPaddedJob(t, &source{MySQL: server, name: "slow"})
+	j := newPaddedJob(t, ownSource(t)) // other jobs' binlog would take the slow link's time
 	j.exec(fillPadded)
 	link := j.proxySource()
 	link.rate.Store(600 << 10)
@@ -117,9 +110,7 @@ func TestBinlogFilePastFourGiB(t *testing.T) {
 	t.Parallel()
 	for name, gtids := range map[string]bool{"plain": false, "gtid": true} {
 		t.Run(name, func(t *testing.T) {
-			server, err := stack.StartMySQL(t.Context(), stack.MySQLOptions{Flags: gtidFlags(gtids)})
-			must(t, stopLater(t, server, err))
-			j := newPaddedJob(t, &source{MySQL: server, name: name})
+			j := newPaddedJob(t, ownSource(t, gtidFlags(gtids)...))
 			j.commitPastFourGiB(fillPadded)
 
 			began := time.Now()
@@ -149,7 +140,7 @@ func TestBinlogFilePastFourGiB(t *testing.T) {
 func (j *job) commitPastFourGiB(statement string) {
 	j.t.Helper()
 	j.exec("CREATE TABLE bulk (body LONGBLOB) ENGINE = BLACKHOLE", "BEGIN", statement)
-	path := j.sourceRows("SELECT @@datadir")[0][0] + j.sourceRows("SHOW BINARY LOG STATUS")[0][0]
+	path := j.sourceRows("SELECT @@datadir")[0][0] + j.binlogStatus().file
 	other, done := j.connect(j.name), make(chan error, 1)
 	go func() { done <- execAll(other, "INSERT INTO bulk SELECT REPEAT('x', 1 << 20) FROM "+numbers(4100)) }()
 	j.await("the huge statement's commit to begin", func() error {

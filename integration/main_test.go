@@ -7,10 +7,8 @@ import (
 	"os"
 	"os/exec"
 	"testing"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/millrace-cdc/millrace/deploy/stack"
@@ -74,13 +72,10 @@ func runWithServers(m *testing.M) (err error) {
 	if err := buildAndStart(context.Background()); err != nil {
 		return err
 	}
-	// By default the client would remember for seconds that a topic does not exist yet.
-	client, err := kgo.NewClient(kgo.SeedBrokers(kafka.Brokers...), kgo.MetadataMinAge(10*time.Millisecond))
-	if err != nil {
+	if admin, err = kafka.Admin(); err != nil {
 		return err
 	}
-	defer client.Close()
-	admin = kadm.NewClient(client)
+	defer admin.Close()
 	m.Run()
 	return nil
 }

@@ -28,16 +28,6 @@ func newMalformedJob(t *testing.T) (j *job, capture, apply *service) {
 	return j, capture, apply
 }
 
-func (j *job) lastRecord(topic, keyPart string) (last *kgo.Record) {
-	j.t.Helper()
-	j.eachRecord(topic, func(r *kgo.Record) {
-		if strings.Contains(string(r.Key), keyPart) {
-			last = r
-		}
-	})
-	return last
-}
-
 // put writes a record as a stray producer would, in a batch of its own and that many times.
 func (j *job) put(topic string, times int, record kmsg.Record) {
 	j.t.Helper()

@@ -1,7 +1,6 @@
 package integration
 
 import (
-	"math/rand/v2"
 	"syscall"
 	"testing"
 	"time"
@@ -16,9 +15,8 @@ func startBusyJob(t *testing.T) (j *job, capture, apply *service, writes *load) 
 	j.createFence()
 	j.createLedger(rows, "PRIMARY KEY")
 	j.createBag("bag")
-	ledger, g := churn(rows), generator{rand.New(rand.NewPCG(1, 1))}
 	capture, apply = j.startSynced()
-	return j, capture, apply, j.startLoad(func(round int) []string { return append(ledger(round), stirBag(g, "bag")...) })
+	return j, capture, apply, j.startLoad(churnWithBag(rows))
 }
 
 func (l *load) finishAndAudit() {
@@ -92,4 +90,86 @@ func TestStandbyTakesOverFromAFrozenCapture(t *testing.T) {
 	if standby.logged(`msg="trying again"`) {
 		t.Error("the capture that woke has fenced its successor")
 	}
+}
+
+func TestStandbyCaptureTakesOver(t *testing.T) {
+	t.Parallel()
+	const rows = 1000
+	j := newJob(t, gtid)
+	j.createFence()
+	j.createLedger(rows, "PRIMARY KEY")
+	first, _ := j.startSynced()
+	writes := j.startLoad(churn(rows))
+	standby := j.startCapture()
+	standby.awaitOutput("standing by")
+	j.awaitFence()
+	if standby.logged("msg=streaming") {
+		t.Fatal("the standby streams beside the first capture")
+	}
+
+	first.kill()
+	standby.awaitStreaming()
+	writes.awaitCommits(20)
+	writes.stop()
+	j.settle()
+	j.stopAll()
+	standby.mustNotResync("ledger")
+	j.auditLedger()
+}
+
+func TestTwoApplyMembersShareATable(t *testing.T) {
+	t.Parallel()
+	const rows, partitions = 20_000, 4
+	j := newJob(t, plain)
+	j.capture.Kafka.Partitions = partitions
+	j.apply.Kafka.Group = j.name + "-members"
+	j.createLedger(rows, "PRIMARY KEY")
+	writes := j.startLoad(churn(rows))
+	j.startCapture()
+	// Starting together, they also race to create the target's tables.
+	first := j.startApply()
+	j.startApply()
+	j.awaitOwners("ledger", 2)
+	writes.awaitCommits(100)
+
+	first.stop()
+	j.awaitOwners("ledger", 1)
+	j.startApply()
+	j.awaitOwners("ledger", 2)
+	writes.awaitCommits(100)
+	writes.stop()
+	j.awaitEqual()
+	j.stopAll()
+
+	offsets, err := admin.FetchOffsets(t.Context(), j.apply.Kafka.Group)
+	must(t, err)
+	for p := range int32(partitions) {
+		if offset, ok := offsets.Lookup(j.topic("ledger"), p); !ok || offset.At <= 0 {
+			t.Errorf("the group has committed no offset on partition %d", p)
+		}
+	}
+}
+
+// awaitOwners waits until that many members of apply's group have partitions of a table.
+func (j *job) awaitOwners(table string, want int) {
+	j.t.Helper()
+	j.await("the group to share out "+table, func() error {
+		groups, err := admin.DescribeGroups(j.t.Context(), j.apply.Kafka.Group)
+		if err != nil {
+			return err
+		}
+		owners := 0
+		for _, member := range groups[j.apply.Kafka.Group].Members {
+			assigned, ok := member.Assigned.AsConsumer()
+			if !ok {
+				continue
+			}
+			for _, topic := range assigned.Topics {
+				if topic.Topic == j.topic(table) && len(topic.Partitions) > 0 {
+					owners++
+				}
+			}
+		}
+		return unless(owners == want, "%d members own partitions, want %d", owners, want)
+	})
 }

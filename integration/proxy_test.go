@@ -178,17 +178,15 @@ func (p *proxy) close() {
 }
 
 // proxySource leads capture's next starts through a proxy.
-func (j *job) proxySource() *proxy {
-	j.t.Helper()
-	p := newProxy(j.t, j.source.Addr)
-	j.capture.Source.URL = strings.Replace(j.capture.Source.URL, j.source.Addr, p.addr, 1)
-	return p
-}
+func (j *job) proxySource() *proxy { return j.proxyURL(&j.capture.Source.URL, j.source.Addr) }
 
 // proxyTarget leads apply's next starts through a proxy.
-func (j *job) proxyTarget() *proxy {
+func (j *job) proxyTarget() *proxy { return j.proxyURL(&j.apply.Target.URL, j.target.Addr) }
+
+// proxyURL replaces a server's address in a URL with that of a new proxy to it.
+func (j *job) proxyURL(url *string, server string) *proxy {
 	j.t.Helper()
-	p := newProxy(j.t, j.target.Addr)
-	j.apply.Target.URL = strings.Replace(j.apply.Target.URL, j.target.Addr, p.addr, 1)
+	p := newProxy(j.t, server)
+	*url = strings.Replace(*url, server, p.addr, 1)
 	return p
 }

@@ -33,7 +33,7 @@ func TestOnlineSchemaChange(t *testing.T) {
 		writes.awaitCommits(20)
 		writes.stop()
 		j.settle()
-		must(j.t, j.checkRows("SELECT DISTINCT size FROM st_ledger", "7"))
+		j.wantRows("SELECT DISTINCT size FROM st_ledger", "7")
 		j.stopAll()
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -209,4 +210,8 @@ func (g generator) otherColumns() []randomColumn {
 		columns = append(columns, randomColumn{kind, func() string { return g.shape(kind) }})
 	}
 	return append(columns, randomColumn{"GEOMETRY", func() string { return g.shape(pick(g, shapes...)) }})
+}
+
+func where[T any](all []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(all), func(v T) bool { return !keep(v) })
 }

@@ -1,13 +1,9 @@
 package integration
 
 import (
-	"context"
-	"math/rand/v2"
 	"os/exec"
 	"path/filepath"
 	"testing"
-
-	"github.com/jackc/pgx/v5"
 )
 
 // restoreJob has a backup of its target, and has moved on since.
@@ -22,9 +18,8 @@ type restoreJob struct {
 func newRestoreJob(t *testing.T) restoreJob {
 	t.Helper()
 	const rows = 1000
-	ledger, g := churn(rows), generator{rand.New(rand.NewPCG(1, 1))}
 	j := restoreJob{job: newJob(t, gtid), backup: filepath.Join(t.TempDir(), "backup")}
-	j.writes = inTurn(func(round int) []string { return append(ledger(round), stirBag(g, "bag")...) })
+	j.writes = inTurn(churnWithBag(rows))
 	j.toTarget = j.proxyTarget()
 	j.capture.Kafka.Partitions = 3
 	j.createFence()
@@ -59,15 +54,9 @@ func (j restoreJob) replaceDatabase() {
 	restored := j.name + "_restored"
 	must(j.t, j.target.CreateDatabase(j.t.Context(), restored))
 	j.postgresTool("pg_restore", "--dbname", j.target.AdminURL(restored), j.backup)
-	conn, err := pgx.Connect(j.t.Context(), j.target.AdminURL("postgres"))
-	must(j.t, err)
-	defer conn.Close(context.Background())
 
 	j.toTarget.stall(patience)
-	for _, statement := range []string{"DROP DATABASE " + j.name + " WITH (FORCE)", "ALTER DATABASE " + restored + " RENAME TO " + j.name} {
-		_, err := conn.Exec(j.t.Context(), statement)
-		must(j.t, err)
-	}
+	must(j.t, j.target.Exec(j.t.Context(), "postgres", "DROP DATABASE "+j.name+" WITH (FORCE)", "ALTER DATABASE "+restored+" RENAME TO "+j.name))
 	j.reconnectTarget()
 	if j.checkEqual() == nil {
 		j.t.Fatal("the backup is not older than the source")

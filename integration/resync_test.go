@@ -3,76 +3,17 @@ package integration
 import (
 	"context"
 	"fmt"
-	"strings"
 	"testing"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 
 	"github.com/millrace-cdc/millrace/deploy/stack"
 )
 
-// startSynced starts both services, and waits until the given tables, or else all, are snapshotted and equal.
-func (j *job) startSynced(tables ...string) (capture, apply *service) {
-	j.t.Helper()
-	if len(tables) == 0 {
-		tables = j.sourceTables()
-	}
-	capture, apply = j.startCapture(), j.startApply()
-	for _, table := range tables {
-		capture.awaitSnapshot(table)
-	}
-	j.awaitEqual(tables...)
-	return capture, apply
-}
-
-// settle waits until the given tables, or else all, have caught up and are equal.
-func (j *job) settle(tables ...string) {
-	j.t.Helper()
-	j.awaitFence()
-	j.awaitEqual(tables...)
-}
-
-func (j *job) resync(what string) {
-	j.t.Helper()
-	j.start("capture", "resync", what, "--config", configFile(j.t, yamlOf(j.t, j.capture))).awaitExit(0)
-}
-
-// execUnlogged changes the source behind capture's back.
-func (j *job) execUnlogged(statements ...string) {
-	j.t.Helper()
-	j.exec("SET sql_log_bin = 0")
-	j.exec(statements...)
-	j.exec("SET sql_log_bin = 1")
-}
-
-// mustNotResync fails if this run of capture has begun to snapshot one of the tables again.
-func (s *service) mustNotResync(tables ...string) {
-	s.job.t.Helper()
-	for _, table := range tables {
-		if s.resynced(table) {
-			s.job.t.Errorf("%s was resynced", table)
-		}
-	}
-}
-
-func (s *service) resynced(table string) bool {
-	name := "table=" + s.job.name + "." + table
-	return s.logged("msg=resyncing", name) || s.logged(`msg="resyncing after the current snapshot"`, name)
-}
-
-func (s *service) awaitOutput(text string) {
-	s.job.t.Helper()
-	s.job.await(s.name+" to print "+text, func() error { return unless(strings.Contains(s.output(), text), "not printed") })
-}
-
 // watchTarget repeats a query that must be true, and that may wait for no lock, until the returned function is called.
 func (j *job) watchTarget(query string) (stop func()) {
 	j.t.Helper()
-	conn, err := pgx.Connect(j.t.Context(), postgres.AdminURL(j.name))
-	must(j.t, err)
-	j.t.Cleanup(func() { _ = conn.Close(context.Background()) })
-	_, err = conn.Exec(j.t.Context(), "SET lock_timeout = '1ms'")
+	conn := j.connectTarget(j.name)
+	_, err := conn.Exec(j.t.Context(), "SET lock_timeout = '1ms'")
 	must(j.t, err)
 
 	ctx, cancel := context.WithCancel(context.Background())
@@ -132,9 +73,9 @@ func TestResyncOfARunningJobSurvivesKills(t *testing.T) {
 	j.settle()
 	stopReading()
 	capture.mustNotResync("fence")
-	must(t, j.checkRows(`SELECT (SELECT count(*) FROM report WHERE id BETWEEN 100 AND 999), (SELECT note FROM report WHERE id = 0),
+	j.wantRows(`SELECT (SELECT count(*) FROM report WHERE id BETWEEN 100 AND 999), (SELECT note FROM report WHERE id = 0),
 		(SELECT tablename FROM pg_indexes WHERE indexname = 'by_note'),
-		(SELECT relacl::text LIKE '%pg_monitor=r/%' FROM pg_class WHERE relname = 'st_ledger')`, "0|hidden|st_ledger|t"))
+		(SELECT relacl::text LIKE '%pg_monitor=r/%' FROM pg_class WHERE relname = 'st_ledger')`, "0|hidden|st_ledger|t")
 	j.stopAll()
 }
 
@@ -172,7 +113,7 @@ func testSharedTarget(j *job, key string) {
 
 	j.exec("ALTER TABLE child ADD COLUMN size INT DEFAULT 7", "DELETE FROM child WHERE id = 4")
 	want("2|20", "5|5")
-	must(j.t, j.checkRows("SELECT size FROM st_child WHERE id < 100", "7", "7"))
+	j.wantRows("SELECT size FROM st_child WHERE id < 100", "7", "7")
 
 	j.exec("ALTER TABLE child ADD COLUMN twice INT AS (id * 2)")
 	j.awaitRows("SELECT twice FROM st_child WHERE id < 100 ORDER BY id", "4", "10")

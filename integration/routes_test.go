@@ -6,33 +6,9 @@ import (
 	"github.com/millrace-cdc/millrace/deploy/stack"
 )
 
-// awaitCaughtUp waits for everything that the source has committed, in whatever form the routes give it.
-func (j *job) awaitCaughtUp() {
-	j.t.Helper()
-	j.applyCommand(0, "--until-caught-up")
-}
-
-func (j *job) wantRows(query string, want ...string) {
-	j.t.Helper()
-	must(j.t, j.checkRows(query, want...))
-}
-
 func (j *job) wantColumns(table, want string) {
 	j.t.Helper()
 	j.wantRows("SELECT string_agg(attname || ' ' || format_type(atttypid, atttypmod), ', ' ORDER BY attname) FROM pg_attribute WHERE attrelid = '"+table+"'::regclass AND attnum > 0 AND NOT attisdropped", want)
-}
-
-// change runs statements, and then apply until it has caught up.
-func (j *job) change(statements ...string) {
-	j.t.Helper()
-	j.exec(statements...)
-	j.awaitCaughtUp()
-}
-
-// createOwned creates a table in the target as a user would, who then hands it to apply.
-func (j *job) createOwned(table, definition string) {
-	j.t.Helper()
-	j.execTarget("CREATE TABLE "+table+" "+definition, "ALTER TABLE "+table+" OWNER TO "+stack.SinkUser)
 }
 
 func TestRoutesNameTargets(t *testing.T) {

@@ -5,13 +5,11 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/millrace-cdc/millrace/deploy/stack"
 )
 
 func (j *job) startFrom(savepoint string) *service {
 	j.t.Helper()
-	return j.start("capture", "--config", configFile(j.t, yamlOf(j.t, j.capture)), "--from-savepoint", savepoint)
+	return j.launchCapture("--from-savepoint", savepoint)
 }
 
 // stopByCommand runs capture stop, which must end some services with 0.
@@ -78,7 +76,7 @@ func TestGoingBackToAnOlderSavepointEndsEqual(t *testing.T) {
 
 		capture = j.startFrom("old")
 		j.await("the replay", func() error { return unless(j.countOps("items")["c"] == 2*504, "not yet") })
-		j.applyCommand(0, "--until-caught-up")
+		j.awaitCaughtUp()
 		must(j.t, j.checkEqual())
 		capture.mustNotResync("items", "quiet", "parent")
 		j.wantOps("quiet", map[string]int{"r": 5 * bagValues})
@@ -86,16 +84,14 @@ func TestGoingBackToAnOlderSavepointEndsEqual(t *testing.T) {
 		j.stopByCommand([]*service{capture})
 		j.exec("DELETE FROM items WHERE id = 7")
 		j.startFrom("new")
-		j.applyCommand(0, "--until-caught-up")
+		j.awaitCaughtUp()
 		j.settle()
 	})
 }
 
 func TestSavepointPastThePurgeLeavesTheJobAsItWas(t *testing.T) {
 	t.Parallel()
-	server, err := stack.StartMySQL(t.Context(), stack.MySQLOptions{})
-	must(t, stopLater(t, server, err))
-	j := newJob(t, &source{MySQL: server, name: "own"})
+	j := newOwnJob(t)
 	j.capture.OnGap = "resync"
 	j.createFence()
 	j.createItems("items", 3)
@@ -104,10 +100,7 @@ func TestSavepointPastThePurgeLeavesTheJobAsItWas(t *testing.T) {
 	j.exec("FLUSH BINARY LOGS")
 	j.settle()
 	capture.stop()
-	j.await("the purge", func() error {
-		j.exec("PURGE BINARY LOGS TO '" + j.binlogStatus().file + "'")
-		return unless(len(j.sourceRows("SHOW BINARY LOGS")) == 1, "a reader has the file")
-	})
+	j.purgeOlderBinlogs()
 	j.captureCommand(1, "--from-savepoint", "old").mustPrint("no longer has the binlog", "without --from-savepoint")
 	j.startCapture()
 	j.settle()
@@ -128,8 +121,8 @@ func TestStopAtAGivenPlace(t *testing.T) {
 			j.capture.More["source.stop"] = strconv.Quote(place(j))
 			j.exec("INSERT INTO items VALUES (3, 'after')")
 			j.captureCommand(0)
-			j.applyCommand(0, "--until-caught-up")
-			must(t, j.checkRows("SELECT id FROM st_items ORDER BY id", "1", "2"))
+			j.awaitCaughtUp()
+			j.wantRows("SELECT id FROM st_items ORDER BY id", "1", "2")
 		})
 	}
 }
@@ -143,7 +136,7 @@ func TestCutOver(t *testing.T) {
 		capture.awaitStreaming()
 		j.commit(20, churn(3000))
 		j.stopByCommand([]*service{capture}, "--at", "latest")
-		j.applyCommand(0, "--until-caught-up")
+		j.awaitCaughtUp()
 		must(j.t, j.checkEqual())
 		j.captureCommand(1, "stop", "--at", "latest").mustPrint("not running")
 

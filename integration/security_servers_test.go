@@ -7,8 +7,6 @@ import (
 	"path/filepath"
 	"testing"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/millrace-cdc/millrace/deploy/stack"
 )
 
@@ -37,35 +35,20 @@ func startSecureServers(t *testing.T) *secureServers {
 	t.Helper()
 	authority, err := stack.NewAuthority()
 	must(t, err)
-	s := &secureServers{
-		authority: authority,
-		passwords: map[string]string{captureUser: rand.Text(), applyUser: rand.Text(), resyncUser: rand.Text()},
-		source:    &source{name: "secure"},
-	}
-	stopAtEnd := func(stop func() error, err error) error {
-		if err == nil {
-			t.Cleanup(func() { must(t, stop()) })
-		}
-		return err
-	}
-	var g errgroup.Group
-	g.Go(func() (err error) {
-		s.source.MySQL, err = stack.StartMySQL(t.Context(), stack.MySQLOptions{Authority: authority})
-		return stopAtEnd(func() error { return s.source.Stop() }, err)
-	})
-	g.Go(func() (err error) {
-		s.target, err = stack.StartPostgres(t.Context(), stack.PostgresOptions{Authority: authority})
-		return stopAtEnd(s.target.Stop, err)
-	})
-	g.Go(func() (err error) {
-		s.kafka, err = stack.StartKafka(t.Context(), stack.KafkaOptions{
+	passwords := map[string]string{captureUser: rand.Text(), applyUser: rand.Text(), resyncUser: rand.Text()}
+	servers, err := stack.Start(t.Context(), stack.Options{
+		MySQL:    stack.MySQLOptions{Authority: authority},
+		Postgres: stack.PostgresOptions{Authority: authority},
+		Kafka: stack.KafkaOptions{
 			Embedded: stack.EmbeddedFromEnv(false),
-			Security: &stack.KafkaSecurity{Authority: authority, Passwords: s.passwords},
-		})
-		return stopAtEnd(s.kafka.Stop, err)
+			Security: &stack.KafkaSecurity{Authority: authority, Passwords: passwords},
+		},
 	})
-	must(t, g.Wait())
-	return s
+	must(t, stopLater(t, servers, err))
+	return &secureServers{
+		authority: authority, passwords: passwords,
+		source: &source{MySQL: servers.MySQL, name: "secure"}, target: servers.Postgres, kafka: servers.Kafka,
+	}
 }
 
 // secureJob is a job on secureServers.

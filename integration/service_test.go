@@ -2,12 +2,9 @@ package integration
 
 import (
 	"bytes"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
-	"strings"
 	"sync"
 	"syscall"
 
@@ -29,18 +26,30 @@ type service struct {
 
 func (j *job) startCapture() *service {
 	j.t.Helper()
-	return j.start("capture", "--config", configFile(j.t, yamlOf(j.t, j.capture)))
+	return j.launchCapture()
 }
 
 func (j *job) startApply() *service {
 	j.t.Helper()
-	return j.start("apply", "--config", configFile(j.t, yamlOf(j.t, j.apply)))
+	return j.launchApply()
 }
 
-// captureCommand runs "capture args…" with the job's configuration to its end, which must be with that exit status.
+// launchCapture starts "capture args…" with the job's configuration.
+func (j *job) launchCapture(args ...string) *service {
+	j.t.Helper()
+	return j.start("capture", append(args, "--config", configFile(j.t, yamlOf(j.t, j.capture)))...)
+}
+
+// launchApply is the same for apply.
+func (j *job) launchApply(args ...string) *service {
+	j.t.Helper()
+	return j.start("apply", append(args, "--config", configFile(j.t, yamlOf(j.t, j.apply)))...)
+}
+
+// captureCommand runs "capture args…" to its end, which must be with that exit status.
 func (j *job) captureCommand(status int, args ...string) *service {
 	j.t.Helper()
-	s := j.start("capture", append(args, "--config", configFile(j.t, yamlOf(j.t, j.capture)))...)
+	s := j.launchCapture(args...)
 	s.awaitExit(status)
 	return s
 }
@@ -48,9 +57,15 @@ func (j *job) captureCommand(status int, args ...string) *service {
 // applyCommand is the same for apply.
 func (j *job) applyCommand(status int, args ...string) *service {
 	j.t.Helper()
-	s := j.start("apply", append(args, "--config", configFile(j.t, yamlOf(j.t, j.apply)))...)
+	s := j.launchApply(args...)
 	s.awaitExit(status)
 	return s
+}
+
+// resync asks for one of a table, or with "--all" of every table. It does not wait for it.
+func (j *job) resync(what string) {
+	j.t.Helper()
+	j.captureCommand(0, "resync", what)
 }
 
 // start runs a binary until the test ends. Whatever else the test is about, the binary must print no password.
@@ -74,77 +89,7 @@ func (j *job) start(binary string, args ...string) *service {
 	return s
 }
 
-func lastLines(text string) string {
-	const keep, width = 40, 1000
-	lines := strings.Split(strings.TrimSpace(text), "\n")
-	lines = lines[max(0, len(lines)-keep):]
-	for i, line := range lines {
-		lines[i] = line[:min(len(line), width)]
-	}
-	return strings.Join(lines, "\n")
-}
-
-func (s *service) Write(p []byte) (int, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.written.Write(p)
-}
-
-func (s *service) output() string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.written.String()
-}
-
-// logged reports whether one line has all the attributes, each written as key=value.
-func (s *service) logged(attributes ...string) bool {
-	for line := range strings.Lines(s.output()) {
-		padded := " " + strings.TrimSpace(line) + " "
-		if !slices.ContainsFunc(attributes, func(a string) bool { return !strings.Contains(padded, " "+a+" ") }) {
-			return true
-		}
-	}
-	return false
-}
-
-func (s *service) finishedSnapshot(table string) bool {
-	return s.logged(`msg="snapshot finished"`, "table="+s.job.name+"."+table)
-}
-
-func (s *service) awaitSnapshot(table string) {
-	s.job.t.Helper()
-	s.job.await("the snapshot of "+table, func() error { return unless(s.finishedSnapshot(table), "not finished") })
-}
-
-func (s *service) awaitStreaming() {
-	s.job.t.Helper()
-	s.job.await("capture to follow the binlog", func() error { return unless(s.logged("msg=streaming"), "not logged") })
-}
-
-func (s *service) mustPrint(texts ...string) {
-	s.job.t.Helper()
-	for _, text := range texts {
-		if !strings.Contains(s.output(), text) {
-			s.job.t.Errorf("%s did not print %q", s.name, text)
-		}
-	}
-}
-
-func (s *service) mustNotPrint(secret string) {
-	s.job.t.Helper()
-	if strings.Contains(s.output(), secret) {
-		s.job.t.Errorf("%s printed a password", s.name)
-	}
-}
-
-func (s *service) exited() bool {
-	select {
-	case <-s.process.Done():
-		return true
-	default:
-		return false
-	}
-}
+func (s *service) exited() bool { return s.process.Exited() }
 
 // kill is kill -9.
 func (s *service) kill() {
@@ -186,12 +131,4 @@ func (j *job) checkServices() {
 			j.t.Fatalf("%s ended unexpectedly with %s", s.name, s.cmd.ProcessState)
 		}
 	}
-}
-
-// unless returns an error with the given text, unless ok.
-func unless(ok bool, format string, args ...any) error {
-	if ok {
-		return nil
-	}
-	return fmt.Errorf(format, args...)
 }

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-
-	"github.com/google/go-cmp/cmp"
 )
 
 // A commit delay holds each transaction in the binlog for a while before readers see it. With sync_binlog=1 only the
@@ -76,7 +74,7 @@ func TestAddedTableAloneIsSnapshotted(t *testing.T) {
 	capture.awaitSnapshot("items")
 	j.exec("INSERT INTO items_later VALUES (201, 'not captured')", "INSERT INTO items VALUES (301, 'streamed')")
 	j.awaitEqual("items")
-	must(t, j.checkRows("SELECT to_regclass('st_items_later') IS NULL", "t"))
+	j.wantRows("SELECT to_regclass('st_items_later') IS NULL", "t")
 	capture.stop()
 
 	j.exec("DELETE FROM items WHERE id = 1")
@@ -86,11 +84,4 @@ func TestAddedTableAloneIsSnapshotted(t *testing.T) {
 	j.awaitEqual()
 	j.wantOps("items", map[string]int{"r": 300, "c": 1, "d": 1})
 	j.wantOps("items_later", map[string]int{"r": 201, "u": 1})
-}
-
-func (j *job) wantOps(table string, want map[string]int) {
-	j.t.Helper()
-	if diff := cmp.Diff(want, j.countOps(table)); diff != "" {
-		j.t.Errorf("ops in the topic of %s (-want +got):\n%s", table, diff)
-	}
 }

@@ -1,9 +1,7 @@
 package integration
 
 import (
-	"strings"
 	"testing"
-	"time"
 )
 
 // Each test here has a table whose rows tell when they were written:
@@ -53,11 +51,7 @@ func TestStartupEarliest(t *testing.T) {
 		t.Run(s.name, func(t *testing.T) {
 			j := newJob(t, s)
 			j.createItems("items", 1)
-			j.exec("FLUSH BINARY LOGS")
-			j.await("the old binlog files to go", func() error {
-				j.exec("PURGE BINARY LOGS TO '" + j.binlogEnd()[0] + "'")
-				return unless(len(j.sourceRows("SHOW BINARY LOGS")) == 1, "some are still in use")
-			})
+			j.purgeBinlog()
 			mode.run(j)
 		})
 	}
@@ -82,46 +76,22 @@ func (mode startupMode) run(j *job) {
 	j.exec("INSERT INTO items VALUES (5, '')")
 	j.startCapture()
 	j.awaitRows("SELECT max(id) FROM st_items", "5")
-	must(j.t, j.checkRows("SELECT string_agg(id::text, ',' ORDER BY id) FROM st_items", mode.ids))
+	j.wantRows("SELECT string_agg(id::text, ',' ORDER BY id) FROM st_items", mode.ids)
 	j.wantOps("items", mode.ops)
-}
-
-func (j *job) gtidSet() string {
-	return j.sourceRows(dialect("SELECT @@gtid_executed", "SELECT @@gtid_binlog_pos"))[0][0]
-}
-
-func (j *job) filePosition() string {
-	return strings.Join(j.binlogEnd(), ":")
-}
-
-// binlogEnd returns a file and an offset.
-func (j *job) binlogEnd() []string {
-	return j.sourceRows(dialect("SHOW BINARY LOG STATUS", "SHOW MASTER STATUS"))[0][:2]
-}
-
-// nextSecond returns the start of the source's next second once it has come: an event's time has no fraction.
-func (j *job) nextSecond() string {
-	next := j.sourceInt("SELECT UNIX_TIMESTAMP()") + 1
-	j.await("the next second", func() error { return unless(j.sourceInt("SELECT UNIX_TIMESTAMP()") >= next, "not yet") })
-	return time.Unix(next, 0).In(time.FixedZone("", 2*60*60)).Format(time.RFC3339)
 }
 
 func TestStartupSnapshotOnly(t *testing.T) {
 	t.Parallel()
-	for _, s := range sources {
-		t.Run(s.name, func(t *testing.T) {
-			t.Parallel()
-			j := newJob(t, s)
-			j.capture.Source.Startup = "snapshot_only"
-			j.capture.Snapshot.ChunkRows = 100
-			j.createItems("items", 350)
-			j.startCapture().awaitExit(0)
-			j.startApply()
-			j.awaitEqual()
+	eachSource(t, func(j *job) {
+		j.capture.Source.Startup = "snapshot_only"
+		j.capture.Snapshot.ChunkRows = 100
+		j.createItems("items", 350)
+		j.startCapture().awaitExit(0)
+		j.startApply()
+		j.awaitEqual()
 
-			// A second run finds nothing left to do.
-			j.startCapture().awaitExit(0)
-			j.wantOps("items", map[string]int{"r": 350})
-		})
-	}
+		// A second run finds nothing left to do.
+		j.startCapture().awaitExit(0)
+		j.wantOps("items", map[string]int{"r": 350})
+	})
 }

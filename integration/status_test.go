@@ -150,7 +150,7 @@ func TestReloadChangesTheTables(t *testing.T) {
 	capture.awaitSnapshot("comes")
 	j.exec("DELETE FROM goes", "DELETE FROM comes WHERE id = 1", "DELETE FROM stays WHERE id = 1")
 	j.settle("stays", "comes")
-	must(t, j.checkRows("SELECT count(*) FROM st_goes", "5"))
+	j.wantRows("SELECT count(*) FROM st_goes", "5")
 	j.wantOps("stays", map[string]int{"r": 5, "d": 1})
 
 	j.capture.Source.Tables = []string{j.name + `\..*`}
@@ -179,7 +179,7 @@ func TestTailPrintsEnvelopes(t *testing.T) {
 		if all, last := ops(j.captureCommand(0, "tail", table, "--from-beginning", "--follow=false")), ops(j.captureCommand(0, "tail", table, "-n", "3", "--follow=false")); all != "rrrrrrrrrrrrud" || last != "rud" {
 			j.t.Errorf("tail printed %s, and with -n 3 %s", all, last)
 		}
-		following := j.start("capture", "tail", table, "-n", "1", "--config", configFile(j.t, yamlOf(j.t, j.capture)))
+		following := j.launchCapture("tail", table, "-n", "1")
 		following.awaitOutput(`"op":"d"`)
 		j.exec("ALTER TABLE items ADD later INT", "INSERT INTO items (id, name, later) VALUES (99, 'new', 4242)")
 		following.awaitOutput(`"later":4242`)

@@ -3,12 +3,10 @@ package integration
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/hamba/avro/v2"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 )
@@ -38,17 +36,22 @@ func (j *job) stableOffsets(topic string) (map[int32]int64, error) {
 	return ends, nil
 }
 
-// awaitOffsets waits until a table's topic has grown to a size, in which markers and aborted records count too.
+// topicSize sums the stable offsets of a table's topic, in which markers and aborted records count too.
+func (j *job) topicSize(table string) (sum int64, err error) {
+	ends, err := j.stableOffsets(j.topic(table))
+	for _, end := range ends {
+		sum += end
+	}
+	return sum, err
+}
+
+// awaitOffsets waits until a table's topic has grown to a size.
 func (j *job) awaitOffsets(table string, size int64) {
 	j.t.Helper()
 	j.await("records of "+table, func() error {
-		ends, err := j.stableOffsets(j.topic(table))
+		sum, err := j.topicSize(table)
 		if err != nil {
 			return err
-		}
-		var sum int64
-		for _, end := range ends {
-			sum += end
 		}
 		return unless(sum >= size, "%d offsets of %d", sum, size)
 	})
@@ -93,179 +96,6 @@ func header(r *kgo.Record, key string) []byte {
 	return nil
 }
 
-// avroSchemas holds the schemas of a topic by the ten bytes that open a record in single-object encoding.
-type avroSchemas map[[10]byte]avro.Schema
-
-// schemas reads the key and value schemas of a topic from the control topic.
-func (j *job) schemas(topic string) avroSchemas {
-	j.t.Helper()
-	schemas := avroSchemas{}
-	j.eachRecord(j.name+"-millrace-control", func(r *kgo.Record) {
-		var epoch struct {
-			Topic       string `json:"topic"`
-			KeySchema   string `json:"key_schema"`
-			ValueSchema string `json:"value_schema"`
-		}
-		must(j.t, json.Unmarshal(r.Value, &epoch))
-		for _, text := range []string{epoch.KeySchema, epoch.ValueSchema} {
-			if epoch.Topic != topic || text == "" {
-				continue
-			}
-			schema, err := avro.ParseWithCache(text, "", new(avro.SchemaCache))
-			must(j.t, err)
-			// Avro's fingerprint ignores logical types, and this library's does not.
-			plain, err := avro.ParseWithCache(strings.ReplaceAll(text, `"logicalType"`, `"hint"`), "", new(avro.SchemaCache))
-			must(j.t, err)
-			fingerprint, err := plain.FingerprintUsing(avro.CRC64AvroLE)
-			must(j.t, err)
-			schemas[[10]byte(append([]byte{0xC3, 0x01}, fingerprint...))] = schema
-		}
-	})
-	return schemas
-}
-
-// open returns the schema of a single-object encoding, and its body.
-func (s avroSchemas) open(data []byte) (avro.Schema, []byte, error) {
-	if len(data) >= 10 {
-		if schema, ok := s[[10]byte(data)]; ok {
-			return schema, data[10:], nil
-		}
-	}
-	return nil, nil, fmt.Errorf("no schema in the control topic has the fingerprint of % .10x", data)
-}
-
-// toJSON decodes a single-object encoding, and prints it as JSON without the wrappers of unions.
-func (s avroSchemas) toJSON(data []byte) ([]byte, error) {
-	schema, body, err := s.open(data)
-	if err != nil {
-		return nil, err
-	}
-	return avroToJSON(schema, body)
-}
-
-func avroToJSON(schema avro.Schema, body []byte) ([]byte, error) {
-	// Unlike avro.Unmarshal, a reader notices a body that is too short or too long.
-	reader := avro.NewReader(bytes.NewReader(body), len(body)+1)
-	value := readAvro(reader, schema)
-	if reader.Error != nil {
-		return nil, fmt.Errorf("decode Avro: %w", reader.Error)
-	}
-	if reader.Read(make([]byte, 1)); reader.Error == nil {
-		return nil, fmt.Errorf("bytes are left after %v", value)
-	}
-	return json.Marshal(value)
-}
-
-func readAvro(reader *avro.Reader, schema avro.Schema) any {
-	switch schema := schema.(type) {
-	case *avro.RefSchema:
-		return readAvro(reader, schema.Schema())
-	case *avro.NullSchema:
-		return nil
-	case *avro.UnionSchema:
-		branch := reader.ReadLong()
-		if branch < 0 || branch >= int64(len(schema.Types())) {
-			reader.ReportError("read union", "no such branch")
-			return nil
-		}
-		return readAvro(reader, schema.Types()[branch])
-	case *avro.RecordSchema:
-		record := map[string]any{}
-		for _, field := range schema.Fields() {
-			record[field.Name()] = readAvro(reader, field.Type())
-		}
-		return record
-	default:
-		return reader.ReadNext(schema)
-	}
-}
-
-// message is a record whose key, value and headers are bare JSON whatever the job's format, or nil where absent.
-type message struct {
-	record                     *kgo.Record
-	key, value, oldKey, newKey json.RawMessage
-}
-
-// messages returns what is committed to the topic of a table.
-func (j *job) messages(table string) []message {
-	j.t.Helper()
-	// The records come first: read earlier, the control topic might lack the schema of one.
-	var records []*kgo.Record
-	j.eachRecord(j.topic(table), func(r *kgo.Record) { records = append(records, r) })
-	toJSON := func(data []byte) ([]byte, error) { return data, nil }
-	switch j.capture.Kafka.Format {
-	case formatAvro, "":
-		if address := j.capture.More[registryKey]; address != "" {
-			toJSON = j.registered(address)
-		} else {
-			toJSON = j.schemas(j.topic(table)).toJSON
-		}
-	case formatJSON:
-		toJSON = payloadOf
-	}
-	decode := func(data []byte) json.RawMessage {
-		if data == nil {
-			return nil
-		}
-		text, err := toJSON(data)
-		must(j.t, err)
-		return text
-	}
-	var messages []message
-	for _, r := range records {
-		messages = append(messages, message{
-			record: r, key: decode(r.Key), value: decode(r.Value),
-			oldKey: header(r, "__debezium.oldkey"), newKey: header(r, "__debezium.newkey"),
-		})
-	}
-	return messages
-}
-
-func payloadOf(data []byte) ([]byte, error) {
-	var wrapped struct {
-		Schema  json.RawMessage `json:"schema"`
-		Payload json.RawMessage `json:"payload"`
-	}
-	if err := json.Unmarshal(data, &wrapped); err != nil {
-		return nil, err
-	}
-	return wrapped.Payload, unless(wrapped.Schema != nil && wrapped.Payload != nil, "no schema and payload in %s", data)
-}
-
-// envelope is a Debezium change event. An image is nil where the event has none.
-type envelope struct {
-	Before image  `json:"before"`
-	After  image  `json:"after"`
-	Op     string `json:"op"`
-}
-
-// image is a row: the JSON of each value by column.
-type image map[string]json.RawMessage
-
-// envelopes returns the changes in the topic of a table, without the tombstones.
-func (j *job) envelopes(table string) []envelope {
-	j.t.Helper()
-	var envelopes []envelope
-	for _, m := range j.messages(table) {
-		if m.value != nil {
-			var e envelope
-			must(j.t, json.Unmarshal(m.value, &e))
-			envelopes = append(envelopes, e)
-		}
-	}
-	return envelopes
-}
-
-// countOps returns how often each op is in the topic of a table.
-func (j *job) countOps(table string) map[string]int {
-	j.t.Helper()
-	counts := map[string]int{}
-	for _, e := range j.envelopes(table) {
-		counts[e.Op]++
-	}
-	return counts
-}
-
 // awaitRecords returns the records of a topic, once it has at least count.
 func (j *job) awaitRecords(topic string, count int) (records []*kgo.Record) {
 	j.t.Helper()
@@ -285,4 +115,67 @@ func (j *job) awaitHolding(topic, text string, count int) (records []*kgo.Record
 		return unless(len(records) >= count, "%d of %d", len(records), count)
 	})
 	return records
+}
+
+func (j *job) lastRecord(topic, keyPart string) (last *kgo.Record) {
+	j.t.Helper()
+	j.eachRecord(topic, func(r *kgo.Record) {
+		if strings.Contains(string(r.Key), keyPart) {
+			last = r
+		}
+	})
+	return last
+}
+
+// putRecords creates a topic unless it exists, and writes records to the partitions that they name.
+func (j *job) putRecords(topic string, partitions int32, records ...*kgo.Record) {
+	j.t.Helper()
+	_, _ = admin.CreateTopic(j.t.Context(), partitions, 1, nil, topic)
+	client, err := kgo.NewClient(kgo.SeedBrokers(kafka.Brokers...), kgo.DefaultProduceTopic(topic), kgo.RecordPartitioner(kgo.ManualPartitioner()))
+	must(j.t, err)
+	defer client.Close()
+	must(j.t, client.ProduceSync(j.t.Context(), records...).FirstErr())
+}
+
+func (j *job) topics(ctx context.Context) ([]string, error) {
+	listed, err := admin.ListTopics(ctx)
+	return slices.DeleteFunc(listed.Names(), func(topic string) bool {
+		return !strings.HasPrefix(topic, j.name+".") && !strings.HasPrefix(topic, j.name+"-")
+	}), err
+}
+
+func (j *job) growTopic(table string, partitions int) {
+	j.t.Helper()
+	grown, err := admin.UpdatePartitions(j.t.Context(), partitions, j.topic(table))
+	must(j.t, err)
+	must(j.t, grown.Error())
+}
+
+func (j *job) deleteRecords(topic string) {
+	j.t.Helper()
+	ends, err := admin.ListEndOffsets(j.t.Context(), topic)
+	must(j.t, err)
+	deleted, err := admin.DeleteRecords(j.t.Context(), ends.Offsets())
+	must(j.t, err)
+	must(j.t, deleted.Error())
+}
+
+func (j *job) deleteTopic(topic string) {
+	j.t.Helper()
+	deleted, err := admin.DeleteTopic(j.t.Context(), topic)
+	must(j.t, err)
+	must(j.t, deleted.Err)
+	j.await("the topic to go", func() error {
+		listed, err := admin.ListTopics(j.t.Context())
+		return unless(err == nil && !listed.Has(topic), "still listed: %v", err)
+	})
+}
+
+func (j *job) recreateTopic(topic string) {
+	j.t.Helper()
+	j.deleteTopic(topic)
+	j.await("the new topic", func() error {
+		_, err := admin.CreateTopic(j.t.Context(), 1, 1, nil, topic)
+		return err
+	})
 }

@@ -1,60 +1,31 @@
 package integration
 
 import (
+	"crypto/rand"
 	"fmt"
-	"math/rand/v2"
 	"testing"
-
-	"github.com/millrace-cdc/millrace/deploy/stack"
 )
 
-func (j *job) growTopic(table string, partitions int) {
-	j.t.Helper()
-	grown, err := admin.UpdatePartitions(j.t.Context(), partitions, j.topic(table))
-	must(j.t, err)
-	must(j.t, grown.Error())
-}
-
-func TestTopicGainsPartitions(t *testing.T) {
+func TestFortyMegabyteRow(t *testing.T) {
 	t.Parallel()
-	const rows = 1000
-	j := newJob(t, gtid)
-	j.capture.Kafka.Partitions = 2
-	j.createFence()
-	j.createLedger(rows, "PRIMARY KEY")
-	j.createBag("bag")
-	ledger, g := churn(rows), generator{rand.New(rand.NewPCG(1, 1))}
-	next := inTurn(func(round int) []string { return append(ledger(round), stirBag(g, "bag")...) })
-	capture, apply := j.startSynced()
-
-	writes := j.startLoad(next)
-	j.growTopic("ledger", 5)
-	j.growTopic("bag", 3)
-	writes.awaitCommits(20)
-	j.exec("ALTER TABLE bag ADD COLUMN c INT DEFAULT 7")
-	writes.stop()
-	j.settle()
-
-	// With a backlog on both sides of a restart, a key that moved to another partition could overtake itself.
-	apply.stop()
-	j.commit(30, next)
-	capture.stop()
-	j.growTopic("ledger", 7)
-	capture = j.startCapture()
-	capture.awaitStreaming()
-	j.commit(30, next)
+	j := newJob(t, plain)
+	j.exec("CREATE TABLE scans (id INT PRIMARY KEY, note VARCHAR(10), image LONGBLOB)")
+	incompressible := make([]byte, 40<<20)
+	_, _ = rand.Read(incompressible) // never fails
+	_, err := j.src.Execute("INSERT INTO scans VALUES (1, 'read', ?)", incompressible)
+	must(t, err)
+	j.startCapture()
 	j.startApply()
-	j.startApply()
-	j.settle()
-	capture.mustNotResync("ledger", "bag")
+	j.awaitRows("SELECT id FROM st_scans", "1")
+	j.awaitEqual()
 
-	// A new shape makes capture look the topic up again.
-	writes = j.startLoad(next)
-	j.exec("ALTER TABLE ledger MODIFY amount DECIMAL(12,1)")
-	capture.awaitSnapshot("ledger")
-	writes.awaitCommits(20)
-	writes.stop()
-	j.settle()
+	// An update carries the row twice.
+	j.exec("INSERT INTO scans SELECT 2, 'inserted', REVERSE(image) FROM scans",
+		"UPDATE scans SET note = 'updated' WHERE id = 2",
+		"DELETE FROM scans WHERE id = 1",
+		"INSERT INTO scans VALUES (3, 'behind', '')")
+	j.awaitRows("SELECT id, note FROM st_scans ORDER BY id", "2|updated", "3|behind")
+	j.awaitEqual()
 	j.stopAll()
 }
 
@@ -69,11 +40,7 @@ const largeRowMegabytes = 1200
 // MySQL's stock max_allowed_packet is too small for these rows, so the test has a server of its own.
 func TestLargestRow(t *testing.T) {
 	t.Parallel()
-	server, err := stack.StartMySQL(t.Context(), stack.MySQLOptions{Flags: []string{
-		"--max-allowed-packet=256M", "--block-encryption-mode=aes-128-cbc", "--innodb-redo-log-capacity=1G",
-	}})
-	must(t, stopLater(t, server, err))
-	j := newJob(t, &source{MySQL: server, name: "large"})
+	j := newOwnJob(t, "--max-allowed-packet=256M", "--block-encryption-mode=aes-128-cbc", "--innodb-redo-log-capacity=1G")
 	j.createFence()
 	j.exec("CREATE TABLE scans (id INT PRIMARY KEY, body LONGBLOB)")
 	j.execUnlogged("INSERT INTO scans VALUES (1, " + noise(64, "snapshot") + ")")
