@@ -2,7 +2,6 @@ package mysql
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,8 +12,7 @@ import (
 
 // cascade repeats a foreign-key action on the target's rows.
 func (c *Conn) cascade(ctx context.Context, s target.Follow) error {
-	actions := map[*target.Action]*action{}
-	a, err := c.prepareAction(ctx, s.Action, actions, s.CommitMicros)
+	a, err := c.prepareAction(ctx, s.Action, map[*target.Action]*action{}, s.CommitMicros)
 	if err != nil {
 		return err
 	}
@@ -22,7 +20,7 @@ func (c *Conn) cascade(ctx context.Context, s target.Follow) error {
 	if a.Deleted {
 		return c.follow(ctx, a, s.Old, nil, 0)
 	}
-	for i := range s.Old { // they share no key
+	for i := range s.Old { // the pairs share no key, so their order does not matter
 		if err := c.follow(ctx, a, s.Old[i:i+1], s.New[i], 0); err != nil {
 			return err
 		}
@@ -34,64 +32,83 @@ func (c *Conn) cascade(ctx context.Context, s target.Follow) error {
 type action struct {
 	*target.Action
 	table, ledger *relation
-	// columns are those that refer to the parent, by their place in a parent key.
+	// columns are those that refer to the parent.
 	columns []column
 	// folding is set if the columns' own collations cannot do the matching.
 	folding *digest
-	next    []*action
-	micros  int64
+	// next are those of Next, and micros is when the source committed.
+	next   []*action
+	micros int64
 }
 
-// prepareAction adds the indexes that an action and its consequences need.
-func (c *Conn) prepareAction(ctx context.Context, of *target.Action, known map[*target.Action]*action, micros int64) (_ *action, err error) {
+// prepareAction adds the indexes that an action and its consequences need. known has those that are prepared, since they can form a cycle.
+func (c *Conn) prepareAction(ctx context.Context, of *target.Action, known map[*target.Action]*action, micros int64) (*action, error) {
 	if a := known[of]; a != nil {
 		return a, nil
 	}
-	a := &action{Action: of, table: compiled(of.Sinks[0]), columns: columnsOf(of.Columns), micros: micros}
+	a := actionOf(of, micros)
 	known[of] = a
-	folded := map[string]bool{}
-	for i := range a.columns {
-		a.columns[i].index, folded[a.columns[i].name] = i, of.Folded[i]
+	for _, sink := range of.Sinks {
+		r := compiled(sink)
+		if err := c.indexForAction(ctx, a, r); err != nil {
+			return nil, err
+		}
+		c.use(r.name.SQL())
 	}
+	for _, consequence := range of.Next {
+		next, err := c.prepareAction(ctx, consequence.Action, known, micros)
+		if err != nil {
+			return nil, err
+		}
+		a.next = append(a.next, next)
+	}
+	return a, nil
+}
+
+func actionOf(of *target.Action, micros int64) *action {
+	a := &action{Action: of, table: compiled(of.Sinks[0]), columns: columnsOf(of.Columns), micros: micros}
 	if len(of.Sinks) > 1 {
 		a.ledger = compiled(of.Sinks[1])
 	}
 	// Only a key's collation is known to tell any two texts apart.
 	if slices.Contains(of.Folded, true) || slices.ContainsFunc(a.columns, func(c column) bool { return c.typ.textual() && !c.key }) {
+		folded := map[string]bool{}
+		for i, c := range a.columns {
+			folded[c.name] = of.Folded[i]
+		}
 		a.folding = new(digestOf("parent", a.columns, folded))
 	}
-	for _, sink := range of.Sinks {
-		r := compiled(sink)
-		switch parts, _ := fitted(a.columns); {
-		case err != nil, r == a.ledger && !r.keyless():
-		case a.folding != nil:
-			err = c.ensureDigest(ctx, r.name, *a.folding)
-		default:
-			name := target.Name{}.Helper("parent", parts).Table
-			err = c.ensureIndex(ctx, r.name, name, []string{"INDEX " + quote(name) + " (" + parts + ")"}, a.columns)
+	return a
+}
+
+// indexForAction adds the indexes that an action needs on its table or on its ledger.
+func (c *Conn) indexForAction(ctx context.Context, a *action, r *relation) error {
+	if r == a.ledger {
+		if !r.keyless() {
+			return nil // it is reached from the table, by its key
 		}
-		if err == nil && r == a.ledger && r.keyless() {
-			err = c.ensureDigest(ctx, r.name, r.rows)
+		if err := c.ensureDigest(ctx, r.name, r.rows); err != nil {
+			return err
 		}
-		c.use(r.name.SQL())
 	}
-	for i := 0; i < len(of.Next) && err == nil; i++ {
-		var next *action
-		next, err = c.prepareAction(ctx, of.Next[i].Action, known, micros)
-		a.next = append(a.next, next)
+	if a.folding != nil {
+		return c.ensureDigest(ctx, r.name, *a.folding)
 	}
-	return a, err
+	parts, _ := fitted(a.columns)
+	name := target.Name{}.Helper("parent", parts).Table
+	return c.ensureIndex(ctx, r.name, name, []string{"INDEX " + quote(name) + " (" + parts + ")"}, a.columns)
 }
 
 // follow runs an action for parent keys that were deleted, or else that all became updated.
 func (c *Conn) follow(ctx context.Context, a *action, keys []schema.Row, updated schema.Row, depth int) error {
-	if depth > target.MaxCascadeDepth {
-		return errors.New("foreign-key actions go deeper than MySQL allows: resync the table")
+	if err := target.CheckDepth(depth); err != nil {
+		return err
 	}
 	f := matching(a.columns)
 	if a.folding != nil {
-		f = frame{"(", " OR ", ")", alternatives}
+		f = anyOf
 	}
+	// The condition goes into several statements of one round trip.
 	some := new(statement).reset(f, c.maxStatement/4, func(matches string) error { return c.act(ctx, a, matches, updated, depth) })
 	for _, key := range keys {
 		item := appendKey(nil, a.columns, key)
@@ -105,6 +122,7 @@ func (c *Conn) follow(ctx context.Context, a *action, keys []schema.Row, updated
 	return some.flush()
 }
 
+// act runs an action on the rows that meet a condition, and then its consequences.
 func (c *Conn) act(ctx context.Context, a *action, matches string, updated schema.Row, depth int) error {
 	tables, condition := a.table.name.SQL()+" t", matches+" AND "+a.table.own(true)
 	switch {
@@ -112,7 +130,7 @@ func (c *Conn) act(ctx context.Context, a *action, matches string, updated schem
 	case a.ledger.keyless():
 		condition += " AND EXISTS (SELECT 1 FROM " + a.ledger.name.SQL() + " l WHERE " + a.ledger.rows.finds("l", func(c *column) string { return "t." + quote(c.name) }) + ")"
 	default:
-		tables += " JOIN " + a.ledger.name.SQL() + " l ON " + a.table.sameKey("l", "t")
+		tables += " JOIN " + a.ledger.name.SQL() + " l ON " + a.table.of.SameKey("l", "t")
 	}
 	// The keys that the next level needs are read before the rows change.
 	found := make([][]schema.Row, len(a.Next))
@@ -126,20 +144,33 @@ func (c *Conn) act(ctx context.Context, a *action, matches string, updated schem
 	if a.ledger != nil && a.ledger.keyless() {
 		statements = append(statements, a.statement(a.ledger.name.SQL()+" t", matches, updated, false))
 	}
-	err := c.exec(ctx, statements...)
-	for i, next := range a.next {
-		if next.Deleted && err == nil {
-			err = c.follow(ctx, next, found[i], nil, depth+1)
+	if err := c.exec(ctx, statements...); err != nil {
+		return err
+	}
+	for i := range a.next {
+		if err := c.followNext(ctx, a, i, found[i], updated, depth+1); err != nil {
+			return err
 		}
-		for _, old := range found[i] {
-			if now := a.changed(a.Next[i].Keys, old, updated); !next.Deleted && now != nil && err == nil {
-				err = c.follow(ctx, next, []schema.Row{old}, now, depth+1)
+	}
+	return nil
+}
+
+// followNext runs one of an action's consequences, for the keys of the rows that the action met.
+func (c *Conn) followNext(ctx context.Context, a *action, i int, keys []schema.Row, updated schema.Row, depth int) error {
+	if a.next[i].Deleted {
+		return c.follow(ctx, a.next[i], keys, nil, depth)
+	}
+	for _, old := range keys {
+		if now := a.changed(a.Next[i].Keys, old, updated); now != nil {
+			if err := c.follow(ctx, a.next[i], []schema.Row{old}, now, depth); err != nil {
+				return err
 			}
 		}
 	}
-	return err
+	return nil
 }
 
+// value returns what the action writes to one of its columns.
 func (a *action) value(i int, updated schema.Row) schema.Value {
 	if a.SetNull {
 		return schema.Value{Null: true}
@@ -162,8 +193,9 @@ func (a *action) changed(columns []target.Column, old, updated schema.Row) schem
 	return now
 }
 
+// statement returns the DELETE or UPDATE. If joined is set, tables has the ledger too, which changes along.
 func (a *action) statement(tables, condition string, updated schema.Row, joined bool) string {
-	if a.Removes() && a.table.of.Role(target.Deleted) == nil {
+	if a.Erases() {
 		if joined {
 			return "DELETE t, l FROM " + tables + " WHERE " + condition
 		}

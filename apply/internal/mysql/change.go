@@ -10,62 +10,13 @@ import (
 	"github.com/millrace-cdc/millrace/apply/internal/target"
 )
 
-// patiently lets the connection stay silent, until the result is called.
-func (c *Conn) patiently() func() {
-	former := c.db.SetPatience(noTimeout)
-	return func() { c.db.SetPatience(former) }
-}
-
 // Change implements target.Database.
 func (c *Conn) Change(ctx context.Context, step target.Step) error {
 	defer c.patiently()()
-	table, isDDL := subject(step)
-	switch step.(type) {
-	case target.Alter:
-		defer c.use(table.SQL()) // a table remembers only its last, so the next must commit this one's record
-	case target.Create, target.Convert:
-		if c.held {
-			c.rebuilt = append(c.rebuilt, table)
-		}
-	}
-	if !isDDL || !c.midway() {
-		c.use(table.SQL())
-		return c.change(ctx, step)
-	}
-	if !c.uses(table) {
-		return c.aside(ctx, func(other *Conn) error { return other.Change(ctx, step) })
-	}
-	switch step.(type) {
-	case target.Truncate:
-		step = target.Truncate{Name: table, Gently: true}
-	case target.Drop:
-		c.unwanted = append(c.unwanted, table)
-		return nil
+	if c.held {
+		return c.changeHeld(ctx, step)
 	}
 	return c.change(ctx, step)
-}
-
-// subject returns the table that a step changes, and whether it may do so by DDL.
-func subject(step target.Step) (table target.Name, isDDL bool) {
-	switch s := step.(type) {
-	case target.Create:
-		return s.Name, true
-	case target.Drop:
-		return s.Name, true
-	case target.Truncate:
-		return s.Name, !s.Gently
-	case target.Alter:
-		return s.To.Name, true
-	case target.Convert:
-		return s.To.Name, true
-	case target.Clear:
-		return s.Table.Name, false
-	case target.Copy:
-		return s.To.Name, false
-	case target.Assign:
-		return s.Table.Name, false
-	}
-	return table, false
 }
 
 func (c *Conn) change(ctx context.Context, step target.Step) error {
@@ -81,20 +32,12 @@ func (c *Conn) change(ctx context.Context, step target.Step) error {
 		return c.ddl(ctx, "TRUNCATE "+s.Name.SQL())
 	case target.Custom:
 		c.use(s.SQL)
-		if err := c.exec(ctx, append([]string{strings.TrimRight(s.SQL, "; \t\r\n") + "\n"}, c.savepoints()...)...); err != nil {
-			return fmt.Errorf("custom_sql: %w", err)
-		}
-		return nil
+		// The line break ends a comment, and the user's DDL may end the savepoints.
+		return c.exec(ctx, append([]string{strings.TrimRight(s.SQL, "; \t\r\n") + "\n"}, c.savepoints()...)...)
 	case target.Clear:
-		return c.clear(ctx, relationOf(s.Table), relationOf(s.Ledger), relationOf(s.Except))
+		return c.clear(ctx, s)
 	case target.Copy:
-		c.use(s.From.Name.SQL())
-		to := relationOf(s.To)
-		sql := fmt.Sprintf("INSERT INTO %s (%s) SELECT %s FROM %s %s", to.name.SQL(), list(to.columns, "%s"), list(to.columns, incoming+".%s"), s.From.Name.SQL(), incoming)
-		if !to.keyless() {
-			sql += to.onDuplicate(true)
-		}
-		return c.insert(ctx, to, sql, false)
+		return c.copy(ctx, s)
 	case target.Alter:
 		return c.alter(ctx, s)
 	case target.Convert:
@@ -107,6 +50,7 @@ func (c *Conn) change(ctx context.Context, step target.Step) error {
 	return fmt.Errorf("unknown step %T", step)
 }
 
+// create runs target.Create. A Drop of the same name that was put off comes first.
 func (c *Conn) create(ctx context.Context, r *relation) error {
 	if at := slices.Index(c.unwanted, r.name); at >= 0 {
 		c.unwanted = slices.Delete(c.unwanted, at, at+1)
@@ -123,23 +67,35 @@ func (c *Conn) create(ctx context.Context, r *relation) error {
 	return c.createIn(ctx, r.name.Schema, r.create(c.dialect))
 }
 
-// clear runs target.Clear. A Convert may follow and commit it, so on a second run the table may lack some of r's columns.
-func (c *Conn) clear(ctx context.Context, r, ledger, except *relation) error {
-	condition := r.own(true)
-	if except != nil {
-		condition += " AND NOT EXISTS (SELECT 1 FROM " + except.name.SQL() + " s WHERE " + except.sameKey("s", "t") + ")"
+// copy runs target.Copy.
+func (c *Conn) copy(ctx context.Context, s target.Copy) error {
+	c.use(s.From.Name.SQL())
+	to := relationOf(s.To)
+	sql := fmt.Sprintf("INSERT INTO %s (%s) SELECT %s FROM %s %s", to.name.SQL(), list(to.columns, "%s"), list(to.columns, incoming+".%s"), s.From.Name.SQL(), incoming)
+	if !to.keyless() {
+		sql += to.onDuplicate(true)
 	}
-	if ledger != nil {
-		c.use(ledger.name.SQL())
-		if listed, err := c.hasRows(ctx, ledger.name); err != nil || !listed {
+	return c.insert(ctx, to, sql, 0)
+}
+
+// clear runs target.Clear. A Convert may follow and commit it, so on a second run the table may lack some columns.
+func (c *Conn) clear(ctx context.Context, s target.Clear) error {
+	r := relationOf(s.Table)
+	condition := r.own(true)
+	if s.Except != nil {
+		condition += " AND NOT " + s.Except.HasKeyOf("t")
+	}
+	if s.Ledger != nil {
+		c.use(s.Ledger.Name.SQL())
+		if listed, err := c.hasRows(ctx, s.Ledger.Name); err != nil || !listed {
 			return err
 		}
 		if r.keyless() {
-			return c.clearCopies(ctx, r, ledger)
+			return c.clearCopies(ctx, r, s.Ledger.Name)
 		}
-		condition += " AND EXISTS (SELECT 1 FROM " + ledger.name.SQL() + " l WHERE " + ledger.sameKey("l", "t") + ")"
+		condition += " AND " + s.Ledger.HasKeyOf("t")
 	}
-	if r.of.Role(target.Deleted) == nil {
+	if !s.Table.SoftDeletes() {
 		return c.exec(ctx, "DELETE t FROM "+r.name.SQL()+" t WHERE "+condition)
 	}
 	actual, err := c.describe(ctx, r.name)
@@ -151,24 +107,27 @@ func (c *Conn) clear(ctx context.Context, r, ledger, except *relation) error {
 }
 
 // clearCopies removes as many copies of each keyless row as the ledger has.
-func (c *Conn) clearCopies(ctx context.Context, r, ledger *relation) error {
+func (c *Conn) clearCopies(ctx context.Context, r *relation, ledger target.Name) error {
 	if err := c.ensureDigest(ctx, r.name, r.rows); err != nil {
 		return err
 	}
 	beside := join(r.rows.beside, "", func(c *column) string { return ", " + quote(c.name) })
-	groups, err := c.query(ctx, "SELECT COUNT(*), HEX("+r.rows.over("")+") AS "+incoming+beside+" FROM "+ledger.name.SQL()+" GROUP BY "+incoming+beside)
-	removal := new(statement).reset(frame{separator: ";"}, c.maxStatement, func(sql string) error { return c.exec(ctx, sql) })
-	for i := 0; i < len(groups) && err == nil; i++ {
-		group := groups[i]
-		err = removal.add(r.removeCopies(r.rows.has("t", "x'"+group[1]+"'", func(c *column) string {
-			if value := group[2+slices.IndexFunc(r.rows.beside, func(b column) bool { return b.name == c.name })]; value != "" {
-				return text(value)
-			}
-			return "NULL"
-		}), int64(number(group[0]))), 0)
-	}
+	groups, err := c.query(ctx, "SELECT COUNT(*), HEX("+r.rows.over("")+") AS "+incoming+beside+" FROM "+ledger.SQL()+" GROUP BY "+incoming+beside)
 	if err != nil {
 		return err
+	}
+	removal := new(statement).reset(statementList, c.maxStatement, func(sql string) error { return c.exec(ctx, sql) })
+	for _, group := range groups {
+		copies, sum, timestamps := int64(number(group[0])), "x'"+group[1]+"'", group[2:]
+		condition := r.rows.has("t", sum, func(c *column) string {
+			if value := timestamps[indexOf(r.rows.beside, c.name)]; value != "" {
+				return stringLiteral(value)
+			}
+			return "NULL"
+		})
+		if err := removal.add(r.removeCopies(condition, copies), 0); err != nil {
+			return err
+		}
 	}
 	return removal.flush()
 }
@@ -182,7 +141,7 @@ func (c *Conn) assign(ctx context.Context, s target.Assign) error {
 	}
 	tables, former := r.name.SQL()+" t", "t"
 	if slices.ContainsFunc(s.Set, func(a target.Assignment) bool { return a.From != nil && isOrigin(a.Column.Name) }) {
-		copied, same := those(r.columns, func(c column) bool { return c.key || isOrigin(c.name) }), r.sameKey("t", "s")
+		copied, same := those(r.columns, func(c column) bool { return c.key || isOrigin(c.name) }), r.of.SameKey("t", "s")
 		if r.keyless() {
 			same = identical(copied, "t", "s")
 		}

@@ -1,5 +1,3 @@
-// Package mysql is MySQL as a target.Database. Rows go in as multi-row statements.
-// DDL commits by itself there, so each step with DDL is one statement that is safe to repeat.
 package mysql
 
 import (
@@ -36,7 +34,7 @@ const (
 	session = "SET NAMES utf8mb4 COLLATE " + exact + "; SET sql_mode = '" + laxMode + ",STRICT_ALL_TABLES', time_zone = '+00:00', " +
 		"transaction_isolation = 'READ-COMMITTED', completion_type = 0, explicit_defaults_for_timestamp = 1, unique_checks = 1, sql_notes = 1, " +
 		"sql_safe_updates = 0, sql_big_selects = 1, sql_select_limit = 18446744073709551615, max_execution_time = 0, range_optimizer_max_mem_size = 0, " +
-		"innodb_lock_wait_timeout = 45, net_read_timeout = 20, net_write_timeout = 20, " + patientLocks + ", " + outside
+		"innodb_lock_wait_timeout = 45, net_read_timeout = 20, net_write_timeout = 20, " + patientLocks + ", " + outsideTransaction
 
 	// noTimeout is for steps on whole tables, which can take any time. There only TCP's keep-alive notices a dead server.
 	noTimeout = 365 * 24 * time.Hour
@@ -71,6 +69,7 @@ func dial(ctx context.Context, t *target.Target) (*Conn, error) {
 	return c, nil
 }
 
+// prepare checks the server's version, and sets up the session.
 func (c *Conn) prepare(ctx context.Context) error {
 	rows, err := c.query(ctx, "SELECT @@version, @@max_allowed_packet")
 	if err != nil {
@@ -80,11 +79,12 @@ func (c *Conn) prepare(ctx context.Context) error {
 	if _, err := fmt.Sscanf(version, "%d.%d.%d", &v[0], &v[1], &v[2]); err != nil || slices.Compare(v, oldest) < 0 || strings.Contains(version, "MariaDB") {
 		return fmt.Errorf("the target runs %s: apply needs MySQL 8.0.23 or later", version)
 	}
-	c.maxStatement, c.dialect.vectors = number(rows[0][1])-packetOverhead, v[0] >= 9
+	c.maxStatement = number(rows[0][1]) - packetOverhead
+	c.dialect.vectors = v[0] >= 9
 	if err := c.exec(ctx, session); err != nil {
 		return err
 	}
-	if err := c.useHome(ctx); service.IsPassing(err) { // Check and SetUp deal with the rest
+	if err := c.useHome(ctx); service.IsPassing(err) { // SetUp creates a database that is missing, and Check reports one that is denied
 		return err
 	}
 	return nil
@@ -119,6 +119,7 @@ func (c *Conn) exec(ctx context.Context, statements ...string) error {
 	return err
 }
 
+// one runs a single statement.
 func (c *Conn) one(ctx context.Context, sql string) (mysqlconn.Outcome, error) {
 	outcomes, err := c.run(ctx, sql)
 	if err != nil {
@@ -140,12 +141,12 @@ func (c *Conn) Query(ctx context.Context, sql string, args ...string) ([][]strin
 
 // Exec implements target.Database.
 func (c *Conn) Exec(ctx context.Context, sql string, args ...string) (int64, error) {
-	c.booked = c.depth > 0
+	c.booked = c.depth > 0 // target has Exec change nothing but apply's own tables
 	outcome, err := c.one(ctx, bind(sql, args...))
 	return outcome.Matched, err
 }
 
-// parameter also matches names and strings, in which a $ is none.
+// parameter also matches quoted names and strings, so that bind passes over a $ inside them.
 var parameter = regexp.MustCompile(`"[^"]*"|'[^']*'|\$\d+`)
 
 // bind puts arguments in the place of $1, $2 and so on, as strings.
@@ -154,6 +155,12 @@ func bind(sql string, args ...string) string {
 		if found[0] != '$' {
 			return found
 		}
-		return text(args[number(found[1:])-1])
+		return stringLiteral(args[number(found[1:])-1])
 	})
+}
+
+// patiently lets statements take any time, until restore is called.
+func (c *Conn) patiently() (restore func()) {
+	former := c.db.SetPatience(noTimeout)
+	return func() { c.db.SetPatience(former) }
 }

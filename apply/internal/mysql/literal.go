@@ -10,7 +10,8 @@ import (
 	"github.com/millrace-cdc/millrace/schema"
 )
 
-func text(s string) string { return string(appendString(nil, []byte(s))) }
+// stringLiteral quotes text for SQL.
+func stringLiteral(s string) string { return string(appendString(nil, []byte(s))) }
 
 // appendString quotes any bytes. In utf8mb4, the session's character set, a quote or backslash is never part of another character.
 func appendString(dst, value []byte) []byte {
@@ -89,12 +90,10 @@ func (c *column) appendNumber(dst []byte, v *schema.Value, asText bool) []byte {
 	return strconv.AppendFloat(dst, f, 'e', -1, 64) // only with an exponent is it a DOUBLE
 }
 
-var firstStandIn, _ = schema.Days(0, 0, 0)
-
-// appendDate gives a key's stand-in its zero or impossible date back.
+// appendDate appends a day number as a date. A key's stand-in gets its zero or impossible date back.
 func appendDate(dst []byte, days int64) []byte {
 	year, month, day := time.Unix(days*86_400, 0).UTC().Date()
-	if n := int(days - firstStandIn); n >= 0 {
+	if n := int(days - schema.FirstStandIn); n >= 0 {
 		year, month, day = n/32/13, time.Month(n/32%13), n%32
 	}
 	dst = appendPadded(dst, int64(year), 1000)

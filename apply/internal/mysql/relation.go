@@ -3,6 +3,7 @@ package mysql
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/millrace-cdc/millrace/apply/internal/target"
@@ -28,11 +29,8 @@ func (r *relation) Relation() *target.Relation { return r.of }
 
 func compiled(sink target.Sink) *relation { return sink.(*relation) }
 
-// relationOf returns a relation without the statements of a write, or nil for nil.
+// relationOf returns a relation without the statements of a write.
 func relationOf(of *target.Relation) *relation {
-	if of == nil {
-		return nil
-	}
 	r := &relation{of: of, name: of.Name, columns: columnsOf(of.Columns), key: columnsOf(of.Key)}
 	if r.keyless() {
 		for i, c := range r.columns {
@@ -48,10 +46,12 @@ func relationOf(of *target.Relation) *relation {
 const (
 	// byIndex keeps a statement from scanning a table that statistics call small, where it would wait for other writers' rows.
 	byIndex = "/*+ INDEX(t) */"
-	// alternatives bounds a chain of ORs, which is tried for each row, and laxWarnings what one statement may have to show.
-	alternatives = 100
-	laxWarnings  = 500
+	// maxAlternatives bounds a chain of ORs, which is tried for each row, and maxListed the values of an IN.
+	maxAlternatives, maxListed = 100, 10_000
 )
+
+// anyOf frames conditions of which one must hold.
+var anyOf = frame{head: "(", separator: " OR ", tail: ")", most: maxAlternatives}
 
 // Compile implements target.Database.
 func (c *Conn) Compile(of *target.Relation) target.Sink {
@@ -62,15 +62,17 @@ func (c *Conn) Compile(of *target.Relation) target.Sink {
 		}
 	}
 	into := " INTO " + r.name.SQL() + " (" + list(r.columns, "%s") + ") VALUES "
-	r.insert = frame{head: "INSERT" + into, separator: ","}
+	rounding := len(those(r.columns, column.rounds))
+	r.insert = frame{head: "INSERT" + into, separator: ",", most: rowsWithWarnings(rounding)}
 	if r.keyless() {
-		r.remove = frame{separator: ";"}
+		r.remove = statementList
 	} else {
 		r.insert.tail = " AS " + incoming + r.onDuplicate(false)
 		r.remove = matching(r.key)
 		r.remove.head = "DELETE " + byIndex + " FROM " + r.name.SQL() + " t WHERE " + r.remove.head
 	}
-	r.lax = frame{"INSERT /*+ SET_VAR(sql_mode = '" + laxMode + "') */" + into, ",", r.insert.tail, 1 + laxWarnings/max(len(r.enums), 1)}
+	r.lax = r.insert
+	r.lax.head, r.lax.most = "INSERT /*+ SET_VAR(sql_mode = '"+laxMode+"') */"+into, rowsWithWarnings(rounding+len(r.enums))
 	return r
 }
 
@@ -82,11 +84,12 @@ func listed(key []column) bool {
 // matching frames the condition that the alias t has one of some keys, each spelled by appendKey.
 func matching(key []column) frame {
 	if listed(key) {
-		return frame{"t." + quote(key[0].name) + " IN (", ",", ")", 10_000}
+		return frame{head: "t." + quote(key[0].name) + " IN (", separator: ",", tail: ")", most: maxListed}
 	}
-	return frame{"(", " OR ", ")", alternatives}
+	return anyOf
 }
 
+// appendKey appends a key as an item of matching's frame.
 func appendKey(dst []byte, key []column, row schema.Row) []byte {
 	for i := range key {
 		if i > 0 {
@@ -102,51 +105,19 @@ func appendKey(dst []byte, key []column, row schema.Row) []byte {
 
 func (r *relation) keyless() bool { return len(r.key) == 0 }
 
-var quote = target.Quote
-
-// list formats each column's quoted name, and joins them with commas.
-func list(columns []column, format string) string {
-	return join(columns, ", ", func(c *column) string { return strings.ReplaceAll(format, "%s", quote(c.name)) })
-}
-
-func join(columns []column, separator string, spell func(*column) string) string {
-	parts := make([]string, len(columns))
-	for i := range columns {
-		parts[i] = spell(&columns[i])
-	}
-	return strings.Join(parts, separator)
-}
-
-func those(columns []column, wanted func(column) bool) []column {
-	return slices.DeleteFunc(slices.Clone(columns), func(c column) bool { return !wanted(c) })
-}
-
-// sameKey can use an index.
-func (r *relation) sameKey(a, b string) string {
-	return join(r.key, " AND ", func(c *column) string { return a + "." + quote(c.name) + " = " + b + "." + quote(c.name) })
-}
-
-// identical tells apart what a collation does not, and takes NULL for NULL.
-func identical(columns []column, a, b string) string {
-	return join(columns, " AND ", func(c *column) string {
-		if c.typ.textual() || c.typ.opaque() {
-			return c.canonical(a+"."+quote(c.name)) + " <=> " + c.canonical(b+"."+quote(c.name))
-		}
-		return a + "." + quote(c.name) + " <=> " + b + "." + quote(c.name)
-	})
-}
-
 const (
 	// incoming is the alias of the rows that an INSERT brings.
 	incoming = "millrace_new"
-	// overflow fails, in any sql_mode, when 1 is added.
+	// overflow begins a sum that fails, in any sql_mode, unless 0 is added. classify knows the error by this text.
 	overflow = "18446744073709551615 + "
 )
 
 // onDuplicate ends an upsert. MySQL also runs it for a conflict in a unique index that the user added,
-// where it would overwrite the row of another key. So one assignment fails unless the keys are the same.
+// where it would overwrite the row of another key. So one assignment, the guard, fails unless the keys are the same.
+// If keepingNotes is set, the notes change only along with another column.
 func (r *relation) onDuplicate(keepingNotes bool) string {
 	table := r.name.SQL()
+	// The guard's value passes through an IF, which is surest to leave an integer as it is, and turns an ENUM into text.
 	guard := slices.IndexFunc(r.columns, func(c column) bool { return c.typ.whole() })
 	if guard < 0 {
 		guard = slices.IndexFunc(r.columns, func(c column) bool { return !c.typ.labelled() })
@@ -171,7 +142,7 @@ func (r *relation) onDuplicate(keepingNotes bool) string {
 func (r *relation) own(alive bool) string {
 	condition := "TRUE"
 	if shard := r.of.Shard; shard != nil {
-		condition = "t." + quote(r.of.Role(target.SourceDB).Name) + " = " + text(shard.DB) + " AND t." + quote(r.of.Role(target.SourceTable).Name) + " = " + text(shard.Table)
+		condition = "t." + quote(r.of.Role(target.SourceDB).Name) + " = " + stringLiteral(shard.DB) + " AND t." + quote(r.of.Role(target.SourceTable).Name) + " = " + stringLiteral(shard.Table)
 	}
 	if deleted := r.of.Role(target.Deleted); deleted != nil && alive {
 		condition += " AND t." + quote(deleted.Name) + " = 0"
@@ -197,7 +168,7 @@ func (r *relation) create(d dialect) string {
 	parts := append([]string{join(r.columns, ", ", d.definition)}, r.keyDefinitions()...)
 	sql := "CREATE TABLE IF NOT EXISTS " + r.name.SQL() + " (" + strings.Join(parts, ", ") + ")" + tableOptions
 	if r.of.Shard != nil {
-		sql += " COMMENT " + text(mergedStamp)
+		sql += " COMMENT " + stringLiteral(mergedStamp)
 	}
 	return sql
 }
@@ -206,3 +177,17 @@ func (r *relation) create(d dialect) string {
 const mergedStamp = "[millrace merged]"
 
 const tableOptions = " ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARACTER SET utf8mb4"
+
+// removeCopies returns the statement that deletes so many of the keyless rows that meet a condition.
+func (r *relation) removeCopies(condition string, copies int64) []byte {
+	return strconv.AppendInt([]byte("DELETE "+byIndex+" FROM "+r.name.SQL()+" t WHERE "+condition+" LIMIT "), copies, 10)
+}
+
+func (r *relation) appendRow(dst []byte, row schema.Row) []byte {
+	dst = append(dst, '(')
+	for i := range r.columns {
+		dst = append(r.columns[i].appendLiteral(dst, &row[r.columns[i].index]), ',')
+	}
+	dst[len(dst)-1] = ')'
+	return dst
+}

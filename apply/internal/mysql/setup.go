@@ -15,7 +15,8 @@ import (
 )
 
 // SetUp implements target.Database. The marks come last, so they tell that all are there.
-func (c *Conn) SetUp(ctx context.Context, home string) error {
+func (c *Conn) SetUp(ctx context.Context) error {
+	home := c.job.Home()
 	if exists, err := c.exists(ctx, target.Name{Schema: home, Table: "millrace_marks"}); err != nil || exists {
 		return err
 	}
@@ -37,13 +38,18 @@ func (c *Conn) SetUp(ctx context.Context, home string) error {
 // createIn runs statements that create tables in a database, after creating that if it is missing.
 func (c *Conn) createIn(ctx context.Context, database string, statements ...string) error {
 	found, err := c.query(ctx, bind("SELECT 1 FROM information_schema.schemata WHERE schema_name = $1", database))
+	if err != nil {
+		return err
+	}
 	if len(found) == 0 {
 		statements = slices.Insert(statements, 0, "CREATE DATABASE IF NOT EXISTS "+quote(database))
 	}
-	for i := 0; i < len(statements) && err == nil; i++ {
-		err = c.ddl(ctx, statements[i])
+	for _, sql := range statements {
+		if err := c.ddl(ctx, sql); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 // Check implements target.Database.
@@ -75,7 +81,7 @@ func (c *Conn) Check(ctx context.Context, list *check.List, schemas []string) {
 		} else {
 			at := strings.LastIndexByte(user, '@')
 			list.Need(false, subject, "that the user may not "+strings.Join(lacking, ", "), privileges,
-				fmt.Sprintf("run GRANT %s ON %s.* TO %s@%s", privileges, schema.Quote(database), text(user[:at]), text(user[at+1:])))
+				fmt.Sprintf("run GRANT %s ON %s.* TO %s@%s", privileges, schema.Quote(database), stringLiteral(user[:at]), stringLiteral(user[at+1:])))
 		}
 	}
 }
@@ -85,7 +91,7 @@ func (c *Conn) lackingPrivileges(ctx context.Context, database string) (lacking 
 	table := target.Name{Schema: database}.Helper("probe").SQL()
 	probes := map[string]string{
 		"SELECT": "SELECT 1 FROM " + table, "INSERT": "INSERT INTO " + table + " VALUES ()", "UPDATE": "UPDATE " + table + " SET a = 1", "DELETE": "DELETE FROM " + table,
-		"CREATE": "PREPARE probe FROM " + text("CREATE TABLE "+table+" (a int)"), "ALTER": "ALTER TABLE " + table + " FORCE", "DROP": "TRUNCATE " + table,
+		"CREATE": "PREPARE probe FROM " + stringLiteral("CREATE TABLE "+table+" (a int)"), "ALTER": "ALTER TABLE " + table + " FORCE", "DROP": "TRUNCATE " + table,
 	}
 	for privilege := range strings.SplitSeq(privileges, ", ") {
 		switch err := c.exec(ctx, probes[privilege]); {

@@ -6,42 +6,31 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"strings"
-	"sync"
-	"time"
 
 	"github.com/millrace-cdc/millrace/apply/internal/target"
-	"github.com/millrace-cdc/millrace/pkg/service"
 )
 
 // transaction is what a connection knows of the one that is open.
 type transaction struct {
 	// depth counts the transaction and its savepoints.
 	depth int
-	// held is set for a transaction that stands for the source's, and wrote once it has some of their rows.
-	held, wrote bool
-	// booked is set once apply's own tables were changed.
+	// wrote is set while changes to a target's rows are not committed.
+	wrote bool
+	// booked is set once the innermost level has changed apply's own tables.
 	booked bool
-	// used holds texts that name every table which a held transaction has locked.
-	used map[string]bool
-	// rebuilt are the tables that would lose their added indexes if a held transaction ran again.
-	rebuilt []target.Name
-	// unwanted are the tables to drop after the commit.
-	unwanted []target.Name
+	holding
 }
 
 const (
 	// giveUpWhenIdle frees the marks and locks of a member that freezes or loses its host between two statements.
 	giveUpWhenIdle = "wait_timeout = 20"
-	stayWhenIdle   = "wait_timeout = 2000000"
-	outside        = "autocommit = 1, foreign_key_checks = 1, " + stayWhenIdle
-	// pingInterval keeps a session that waits for another from counting as idle.
-	pingInterval = 5 * time.Second
+	// outsideTransaction undoes what opening sets.
+	outsideTransaction = "autocommit = 1, foreign_key_checks = 1, wait_timeout = 2000000"
 )
 
 func savepoint(depth int) string { return fmt.Sprint("SAVEPOINT millrace", depth) }
 
-// savepoints returns the statements that set those again which a commit has ended.
+// savepoints returns the statements that set the open savepoints again, after DDL has committed and so ended them.
 func (c *Conn) savepoints() (statements []string) {
 	for depth := 2; depth <= c.depth; depth++ {
 		statements = append(statements, savepoint(depth))
@@ -51,12 +40,13 @@ func (c *Conn) savepoints() (statements []string) {
 
 // opening returns the statement for Begin. Without autocommit, a new transaction follows each that DDL ends.
 func (c *Conn) opening(deferring bool) string {
-	if c.depth++; c.depth > 1 {
+	c.depth++
+	switch {
+	case c.depth > 1:
 		return savepoint(c.depth)
-	}
-	if c.held = deferring; deferring { // MySQL cannot put a check off
-		c.used = map[string]bool{}
-		return "SET autocommit = 0, foreign_key_checks = 0, " + giveUpWhenIdle
+	case deferring:
+		c.holding = holding{held: true, used: map[string]bool{}}
+		return "SET autocommit = 0, foreign_key_checks = 0, " + giveUpWhenIdle // MySQL cannot put a check off
 	}
 	return "SET autocommit = 0, " + giveUpWhenIdle
 }
@@ -68,7 +58,7 @@ func (c *Conn) Begin(ctx context.Context, deferring bool) error {
 
 // End implements target.Database.
 func (c *Conn) End(ctx context.Context, commit bool) error {
-	const leaving = "; SET " + outside + "; DO RELEASE_ALL_LOCKS()"
+	const leaving = "; SET " + outsideTransaction + "; DO RELEASE_ALL_LOCKS()"
 	var script string
 	ended := c.transaction
 	c.booked = false
@@ -117,7 +107,7 @@ func (c *Conn) ddl(ctx context.Context, sql string) error {
 	after := append(c.savepoints(), "SET "+patientLocks)
 	for {
 		err := c.exec(ctx, "SET lock_wait_timeout = 2", sql)
-		if c.booked && errors.Is(err, target.ErrBusy) { // the barrier now counts as done, so nobody else would try again
+		if c.booked && errors.Is(err, target.ErrBusy) { // the attempt has committed the barrier's books, so no other member would try again
 			slog.Warn("a change of the target waits for a lock that another session holds")
 			continue
 		}
@@ -128,40 +118,4 @@ func (c *Conn) ddl(ctx context.Context, sql string) error {
 		clear(c.used)
 		return err
 	}
-}
-
-func (c *Conn) use(text string) {
-	if c.held {
-		c.used[text] = true
-	}
-}
-
-func (c *Conn) uses(table target.Name) bool {
-	for text := range c.used {
-		if strings.Contains(text, table.SQL()) {
-			return true
-		}
-	}
-	return false
-}
-
-// midway reports whether a commit could show part of a source transaction.
-func (c *Conn) midway() bool { return c.held && c.wrote }
-
-// aside runs do on another connection, where DDL commits nothing of this one's.
-func (c *Conn) aside(ctx context.Context, do func(*Conn) error) error {
-	other, err := dial(ctx, c.job)
-	if err != nil {
-		return err
-	}
-	defer other.Close()
-	if err := other.exec(ctx, "SET foreign_key_checks = 0"); err != nil {
-		return err
-	}
-	waiting, done := context.WithCancel(ctx)
-	var pings sync.WaitGroup
-	pings.Go(func() { service.Every(waiting, pingInterval, func() { _ = c.exec(ctx, "DO 0") }) }) // the next statement tells of a failure
-	defer pings.Wait()
-	defer done()
-	return do(other)
 }

@@ -1,7 +1,6 @@
 package mysql
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"regexp"
@@ -25,7 +24,8 @@ type sqlType struct {
 
 var (
 	typeParts = regexp.MustCompile(`^([a-z]*)(?:\((\d+)(?:, ?(\d+))?\))?`)
-	synonyms  = strings.NewReplacer("character varying", "varchar", "character", "char", "numeric", "decimal", "integer", "int",
+	// synonyms turns the names that an override may use into those that the server prints.
+	synonyms = strings.NewReplacer("character varying", "varchar", "character", "char", "numeric", "decimal", "integer", "int",
 		"boolean", "tinyint(1)", "bool", "tinyint(1)", "double precision", "double", "real", "double", ", ", ",")
 )
 
@@ -35,6 +35,9 @@ func parseType(text string) sqlType {
 }
 
 func (t sqlType) is(bases ...string) bool { return slices.Contains(bases, t.base) }
+
+// The families of types. long is TEXT and BLOB, labelled is ENUM and SET, and opaque is what has a format of its own.
+
 func (t sqlType) whole() bool {
 	return strings.HasSuffix(t.base, "int") && !strings.HasSuffix(t.base, "point")
 }
@@ -48,58 +51,10 @@ func (t sqlType) binary() bool {
 func (t sqlType) labelled() bool { return t.is("enum", "set") }
 func (t sqlType) opaque() bool   { return t.is("json", "point", "geometry", "vector") }
 
-// column is a source column as the target has it.
-type column struct {
-	index              int // in the source's row
-	name               string
-	source             *schema.Column
-	kind               schema.Kind
-	role               target.Role
-	typ                sqlType
-	charset, collation string
-	key, required      bool
-	// converted is set if typ is not the usual one.
-	converted bool
-}
+// standInRoom is added to a key in a character set that Unicode cannot hold one-to-one.
+const standInRoom = 64
 
-const (
-	// standInRoom is added to a key in a character set that Unicode cannot hold one-to-one.
-	standInRoom = 64
-	// indexBytes and indexParts are InnoDB's limits.
-	indexBytes = 3072
-	indexParts = 16
-	charBytes  = 4
-)
-
-func columnOf(of target.Column) column {
-	s := of.Source
-	c := column{index: of.Index, name: of.Name, source: s, kind: s.Kind(), role: of.Role, key: of.Key}
-	c.required = of.Required && (c.kind != schema.KindGeometry || c.key) // see appendLiteral
-	c.charset, c.collation = s.Charset, strings.Replace(s.Collation, "utf8_", "utf8mb3_", 1)
-	if c.charset == "utf8" {
-		c.charset = "utf8mb3"
-	}
-	usual := c.usualType()
-	c.typ = parseType(cmp.Or(synonyms.Replace(of.Type), usual))
-	c.converted = c.typ.text != usual
-	switch {
-	case !c.typ.textual() && !c.typ.labelled():
-		c.charset, c.collation = "", ""
-	case c.typ.textual() && c.key || c.charset == "binary":
-		c.charset, c.collation = "utf8mb4", exact
-	case c.charset == "":
-		c.charset = "utf8mb4"
-	}
-	return c
-}
-
-func columnsOf(all []target.Column) (columns []column) {
-	for _, c := range all {
-		columns = append(columns, columnOf(c))
-	}
-	return columns
-}
-
+// usualType is the source's type, but for the exceptions in docs/mysql-target.md.
 func (c *column) usualType() string {
 	s := c.source
 	switch name := string(s.Type); {
@@ -128,7 +83,7 @@ func (c *column) usualType() string {
 	}
 }
 
-// keyText keeps what no index holds whole out of the row, whose size is limited too.
+// keyText returns the type for text in a key. What no index can hold whole is a LONGTEXT, which does not count against the size of a row.
 func keyText(characters int64) string {
 	if characters*charBytes > indexBytes {
 		return "longtext"
@@ -136,7 +91,7 @@ func keyText(characters int64) string {
 	return fmt.Sprintf("varchar(%d)", characters)
 }
 
-// capacity rounds up, since a source counts a TEXT's bytes in whole characters.
+// capacity returns the prefix of the smallest TEXT or BLOB for so many bytes. It rounds up, since a source counts them in whole characters.
 func capacity(bytes int64) string {
 	switch {
 	case bytes <= math.MaxUint8:
@@ -154,7 +109,7 @@ func (c *column) labelledType() string {
 	s := c.source
 	labels, folded, length := make([]string, len(s.Labels)), map[string]bool{}, 0
 	for i, label := range s.Labels {
-		labels[i], folded[strings.ToLower(label)] = text(label), true
+		labels[i], folded[strings.ToLower(label)] = stringLiteral(label), true
 		if s.Type == schema.Set {
 			length += len(label) + 2
 		}
@@ -171,15 +126,13 @@ func (c *column) labelledType() string {
 	return "mediumtext"
 }
 
-// stored spells everything about the column's type.
-func (c *column) stored() string { return c.typ.text + " " + c.charset + " " + c.collation }
-
 // dialect is what a server has of the types that a source can have.
 type dialect struct {
 	vectors    bool
 	collations map[string]bool
 }
 
+// definition spells a column for CREATE or ALTER TABLE, with the nearest type and collation that the server has.
 func (d dialect) definition(c *column) string {
 	typ := c.typ.text
 	switch {

@@ -11,29 +11,54 @@ import (
 	"github.com/millrace-cdc/millrace/schema"
 )
 
-// alteration collects the steps of one change of a table.
+// alteration collects the statements of one change of a table's columns.
 type alteration struct {
 	table target.Name
-	// first runs before any other statement, if there is one.
-	first, statements []string
-	// clauses go into one ALTER TABLE, so that the table is rewritten once at most.
-	clauses []string
+	// actual gives the types that the columns have before the change.
+	actual map[string]string
+	// clauses go into one ALTER TABLE, so that the table is rewritten once at most. before and after are statements around it.
+	before, clauses, after []string
 }
 
-func (a *alteration) prefix() string { return "ALTER TABLE " + a.table.SQL() + " " }
+func (c *Conn) alteration(ctx context.Context, table target.Name) (*alteration, error) {
+	actual, err := c.columnTypes(ctx, table)
+	return &alteration{table: table, actual: actual}, err
+}
+
+// alterTable runs an alteration, unless it is empty. It first drops the indexes that apply added, whose expressions name columns and types.
+func (c *Conn) alterTable(ctx context.Context, a *alteration) error {
+	statements := a.before
+	if len(a.clauses) > 0 {
+		statements = append(statements, a.statement(strings.Join(a.clauses, ", ")))
+	}
+	if len(statements) == 0 {
+		return nil
+	}
+	drops, err := c.dropOwnIndexes(ctx, a.table)
+	if err != nil {
+		return err
+	}
+	return c.execBulk(ctx, slices.Concat(drops, statements, a.after)...)
+}
+
+func (a *alteration) statement(clause string) string {
+	return "ALTER TABLE " + a.table.SQL() + " " + clause
+}
 
 func (a *alteration) rename(from, to string) {
-	a.statements = append(a.statements, a.prefix()+"RENAME COLUMN "+quote(from)+" TO "+quote(to))
+	a.before = append(a.before, a.statement("RENAME COLUMN "+quote(from)+" TO "+quote(to)))
 }
 
+// remove drops a column or, if keep is set, makes it nullable.
 func (a *alteration) remove(c column, keep bool) {
 	if keep {
-		a.statements = append(a.statements, a.prefix()+"ALTER COLUMN "+quote(c.name)+" DROP NOT NULL")
+		a.before = append(a.before, a.statement("ALTER COLUMN "+quote(c.name)+" DROP NOT NULL"))
 	} else {
-		a.statements = append(a.statements, a.prefix()+"DROP COLUMN "+quote(c.name))
+		a.before = append(a.before, a.statement("DROP COLUMN "+quote(c.name)))
 	}
 }
 
+// modify changes a column's type, with using as its new value, and whether it takes NULL.
 func (a *alteration) modify(from, to column, using string) {
 	if from.typ != to.typ {
 		a.clauses = append(a.clauses, "ALTER COLUMN "+quote(to.name)+" TYPE "+to.typ+" USING "+using)
@@ -45,127 +70,113 @@ func (a *alteration) modify(from, to column, using string) {
 	}
 }
 
-// as gives a column the type that it really has, if the user chose one which does not hold the values of next.
-func (c column) as(actual string, next column) column {
-	if actual != "" && !next.converted && !next.holds(actual) {
-		c.typ = actual
+// former returns the old column as modify must see it. If its real type does not hold
+// the new column's values, it has that type, which is then changed even if the source's has not.
+func (a *alteration) former(old, now column) column {
+	if actual := a.actual[old.name]; actual != "" && !now.converted && !now.holds(actual) {
+		old.typ = actual
 	}
-	return c
+	return old
 }
 
-// makeRoom moves aside a column that holds a name which is needed: one that was kept after a drop, or that the user added.
-func (a *alteration) makeRoom(name string, taken map[string]string, epoch int64) {
-	if _, exists := taken[name]; exists {
-		a.rename(name, target.Fit(fmt.Sprintf("%s_before_%d", name, epoch)))
-	}
-}
-
-func (a *alteration) all() []string {
-	if len(a.clauses) > 0 {
-		a.statements = append(a.statements, a.prefix()+strings.Join(a.clauses, ", "))
-	}
-	if len(a.statements) == 0 {
-		return nil
-	}
-	return append(a.first, a.statements...)
-}
-
-// alteration begins a change of a table's columns. It returns their present types.
-func (c *Conn) alteration(ctx context.Context, table target.Name) (a *alteration, types map[string]string, err error) {
-	a = &alteration{table: table}
-	if types, err = c.columnTypes(ctx, table); err == nil {
-		a.first, err = c.dropOwnIndexes(ctx, table)
-	}
-	return a, types, err
-}
-
-// alter returns the statements for target.Alter.
-func (c *Conn) alter(ctx context.Context, s target.Alter) ([]string, error) {
-	from, to, keepDropped := relationOf(s.From), relationOf(s.To), s.KeepDropped
-	a, taken, err := c.alteration(ctx, to.name)
+// alter runs target.Alter.
+func (c *Conn) alter(ctx context.Context, s target.Alter) error {
+	from, to := relationOf(s.From), relationOf(s.To)
+	a, err := c.alteration(ctx, to.name)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	actual := maps.Clone(taken)
+	taken := maps.Clone(a.actual) // ends up with the columns that stay, and that are none of the source's
 	temporary := func(c column) string { return fmt.Sprintf("renamed %d ", c.index) }
 	// Names may be swapped, so every renamed column steps aside first.
-	for _, old := range from.columns {
-		at := slices.IndexFunc(to.columns, func(c column) bool { return s.Origin[c.index] == old.index })
-		if at >= 0 && to.columns[at].name != old.name {
+	for i, old := range from.columns {
+		at := slices.Index(s.Origin, i)
+		if at < 0 {
+			a.remove(old, s.KeepDropped)
+		} else if to.columns[at].name != old.name {
 			a.rename(old.name, temporary(old))
-		} else if at < 0 {
-			a.remove(old, keepDropped)
 		}
-		if at >= 0 || !keepDropped {
+		if at >= 0 || !s.KeepDropped {
 			delete(taken, old.name)
 		}
 	}
-	var afterwards []string
-	for _, now := range to.columns {
-		a.makeRoom(now.name, taken, s.Epoch)
-		if at := slices.IndexFunc(from.columns, func(c column) bool { return c.index == s.Origin[now.index] }); at >= 0 {
-			old := from.columns[at]
+	for i, now := range to.columns {
+		if _, exists := taken[now.name]; exists {
+			a.rename(now.name, s.Aside(now.name))
+		}
+		if s.Origin[i] >= 0 {
+			old := from.columns[s.Origin[i]]
 			if old.name != now.name {
 				a.rename(temporary(old), now.name)
 			}
-			a.modify(old.as(actual[old.name], now), now, quote(now.name)+"::"+now.typ)
+			a.modify(a.former(old, now), now, quote(now.name)+"::"+now.typ)
 			continue
 		}
 		// A constant default fills the old rows without touching them.
-		fill, err := c.literal(ctx, now, s.Fill[now.index])
+		fill, err := c.literal(ctx, now, s.Fill[i])
 		if err != nil {
-			return nil, err
+			return err
 		}
 		a.clauses = append(a.clauses, "ADD COLUMN "+now.definition()+" DEFAULT "+fill)
-		afterwards = append(afterwards, a.prefix()+"ALTER COLUMN "+quote(now.name)+" DROP DEFAULT")
+		a.after = append(a.after, a.statement("ALTER COLUMN "+quote(now.name)+" DROP DEFAULT"))
 	}
-	return append(a.all(), afterwards...), nil
+	return c.alterTable(ctx, a)
 }
 
-// convert returns the statements for target.Convert.
-func (c *Conn) convert(ctx context.Context, s target.Convert) ([]string, error) {
+// convert runs target.Convert.
+func (c *Conn) convert(ctx context.Context, s target.Convert) error {
 	from, to := relationOf(s.From), relationOf(s.To)
-	a, actual, err := c.alteration(ctx, to.name)
+	a, err := c.alteration(ctx, to.name)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	rekeyed := list(from.key, "%s") != list(to.key, "%s")
 	if rekeyed {
-		a.statements, err = c.dropPrimaryKey(ctx, to.name)
+		if a.before, err = c.dropPrimaryKey(ctx, to.name); err != nil {
+			return err
+		}
 	}
 	for _, old := range from.columns {
-		if _, exists := actual[old.name]; exists && s.To.Named(old.name) == nil {
+		if _, exists := a.actual[old.name]; exists && s.To.Named(old.name) == nil {
 			a.remove(old, s.KeepDropped)
 		}
 	}
 	for _, now := range to.columns {
-		typ, exists := actual[now.name]
-		old := column{typ: typ}
-		if was := s.From.Named(now.name); was != nil {
-			old = columnOf(*was).as(typ, now)
-		}
-		using := "NULL"
-		if s.Rows == target.Converted || s.Rows == target.Blanked && now.key {
-			if using = cast(quote(now.name), typ, now.typ); typ == "text" && now.kind <= schema.KindInt64 && !now.converted { // it may have been a decimal meanwhile
-				using = quote(now.name) + "::numeric"
-			}
-		}
-		if s.Rows != target.NoRows && !now.key {
-			now.required = now.required && old.required && (old.typ == now.typ || s.Rows == target.Converted)
-		}
-		switch {
-		case exists:
-			a.modify(old, now, using)
-		case now.role == target.Deleted: // rows that are there are alive
-			a.clauses = append(a.clauses, "ADD COLUMN "+now.definition()+" DEFAULT false")
-		default:
-			a.clauses = append(a.clauses, "ADD COLUMN "+now.definition())
-		}
+		a.convert(s, now)
 	}
 	if rekeyed && !to.keyless() {
 		a.clauses = append(a.clauses, "ADD PRIMARY KEY ("+list(to.key, "%s")+")")
 	}
-	return a.all(), err
+	return c.alterTable(ctx, a)
+}
+
+// convert adds the clauses that give the table one column of s.To.
+func (a *alteration) convert(s target.Convert, now column) {
+	typ, exists := a.actual[now.name]
+	old := column{typ: typ}
+	if was := s.From.Named(now.name); was != nil {
+		old = a.former(columnOf(*was), now)
+	}
+	var using string
+	switch {
+	case s.Rows == target.NoRows || s.Rows == target.Blanked && !now.key:
+		using = "NULL"
+	case typ == "text" && now.kind <= schema.KindInt64 && !now.converted: // text such as 1.00, from a time as a decimal, is no integer's
+		using = quote(now.name) + "::numeric"
+	default:
+		using = cast(quote(now.name), typ, now.typ)
+	}
+	if s.Rows != target.NoRows && !now.key {
+		now.required = now.required && old.required && (old.typ == now.typ || s.Rows == target.Converted)
+	}
+	switch {
+	case exists:
+		a.modify(old, now, using)
+	case now.role == target.Deleted: // rows that are there are alive
+		a.clauses = append(a.clauses, "ADD COLUMN "+now.definition()+" DEFAULT false")
+	default:
+		a.clauses = append(a.clauses, "ADD COLUMN "+now.definition())
+	}
 }
 
 // literal has the server spell a value for DDL, which takes no parameters.

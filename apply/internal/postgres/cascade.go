@@ -3,7 +3,6 @@ package postgres
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,9 +14,6 @@ import (
 // cascade repeats a foreign-key action on the target's rows.
 func (c *Conn) cascade(ctx context.Context, s target.Follow) error {
 	columns := columnsOf(s.Columns)
-	for i := range columns {
-		columns[i].index = i
-	}
 	var keys [][]byte
 	for _, rows := range [][]schema.Row{s.Old, s.New} {
 		if len(rows) == 0 {
@@ -38,11 +34,13 @@ func (c *Conn) cascade(ctx context.Context, s target.Follow) error {
 
 // action is a target.Action on one set of parent keys, as parts of SQL over the child t and the keys s.
 type action struct {
+	// source is s, matches the condition that joins it with t, and index lists the expressions that this looks up.
 	source, matches, index string
 	// assigned gives the new value of each column that changes, by name. It is nil for a delete.
 	assigned map[string]string
 }
 
+// actionOf spells an action. at is the time of the change, in SQL.
 func actionOf(of *target.Action, child *relation, at string) action {
 	var a action
 	var index []string
@@ -54,7 +52,7 @@ func actionOf(of *target.Action, child *relation, at string) action {
 	for i := range keys {
 		keys[i].name = fmt.Sprint("k", i)
 	}
-	if !of.Removes() || child.of.Role(target.Deleted) != nil {
+	if !of.Erases() {
 		a.assigned = child.noted(of.Removes(), at)
 	}
 	a.matches = child.own("t", true)
@@ -79,13 +77,13 @@ func actionOf(of *target.Action, child *relation, at string) action {
 
 // follow runs an action. keys holds an array per column of the old parent keys, and for an update as many of the new.
 func (c *Conn) follow(ctx context.Context, of *target.Action, keys [][]byte, at string, depth int) error {
-	if depth > target.MaxCascadeDepth {
-		return errors.New("foreign-key actions go deeper than MySQL allows: resync the table")
+	if err := target.CheckDepth(depth); err != nil {
+		return err
 	}
-	rows := compiled(of.Sinks[0])
-	a := actionOf(of, rows, at)
-	if !rows.leadsKey(a.index) {
-		if err := c.ensureIndex(ctx, index{rows.name.Helper("parent", a.index), rows.name, a.index, ""}); err != nil {
+	child := compiled(of.Sinks[0])
+	a := actionOf(of, child, at)
+	if !child.leadsKey(a.index) {
+		if err := c.ensureIndex(ctx, index{name: child.name.Helper("parent", a.index), table: child.name, expressions: a.index}); err != nil {
 			return err
 		}
 	}
@@ -93,7 +91,7 @@ func (c *Conn) follow(ctx context.Context, of *target.Action, keys [][]byte, at 
 	found := make([][][]byte, len(of.Next))
 	for i, next := range of.Next {
 		var err error
-		if found[i], err = c.binaryQuery(ctx, a.nextKeys(next, rows), keys); err != nil {
+		if found[i], err = c.binaryQuery(ctx, a.nextKeys(next, child), keys); err != nil {
 			return err
 		}
 	}
@@ -101,7 +99,7 @@ func (c *Conn) follow(ctx context.Context, of *target.Action, keys [][]byte, at 
 		return err
 	}
 	for i, next := range of.Next {
-		if found[i][0] != nil {
+		if found[i][0] != nil { // array_agg gives NULL for no rows
 			if err := c.follow(ctx, next.Action, found[i], at, depth+1); err != nil {
 				return err
 			}
@@ -110,6 +108,7 @@ func (c *Conn) follow(ctx context.Context, of *target.Action, keys [][]byte, at 
 	return nil
 }
 
+// leadsKey reports whether the primary key begins with some expressions, and so serves as their index.
 func (r *relation) leadsKey(expressions string) bool {
 	return strings.HasPrefix(list(r.key, "%s")+",", expressions+",")
 }
@@ -123,12 +122,13 @@ func (a action) statement(sinks []target.Sink) string {
 	ledger := compiled(sinks[1])
 	listed, onLedger := table.sameRow("l", "t"), a.on(ledger, "t", a.source, a.matches)
 	if !table.keyless() {
-		listed = table.sameKey("l", "t")
+		listed = table.of.SameKey("l", "t")
 		onLedger = a.on(ledger, "l", a.source+", "+table.name.SQL()+" t", a.matches+" AND "+listed)
 	}
 	return "WITH ledger AS (" + onLedger + ") " + a.on(table, "t", a.source, a.matches+" AND EXISTS (SELECT FROM "+ledger.name.SQL()+" l WHERE "+listed+")")
 }
 
+// on returns the action's statement for one relation.
 func (a action) on(r *relation, alias, source, condition string) string {
 	if a.assigned == nil {
 		return "DELETE FROM " + r.name.SQL() + " " + alias + " USING " + source + " WHERE " + condition
@@ -136,7 +136,7 @@ func (a action) on(r *relation, alias, source, condition string) string {
 	if assignments := r.assignments(a.assigned); assignments != "" {
 		return "UPDATE " + r.name.SQL() + " " + alias + " SET " + assignments + " FROM " + source + " WHERE " + condition
 	}
-	return "SELECT"
+	return "SELECT" // a ledger has none of the columns that change
 }
 
 // nextKeys selects, as parameters for follow, the parent keys of a consequence that the action removes or changes.

@@ -1,7 +1,6 @@
 package postgres
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,9 +26,6 @@ func (c *Conn) Change(ctx context.Context, step target.Step) error {
 }
 
 func (c *Conn) change(ctx context.Context, step target.Step) error {
-	run := func(statements ...string) error {
-		return c.exec(ctx, append([]string{"SELECT " + briefLocks + ", " + byPlanner}, statements...)...)
-	}
 	switch s := step.(type) {
 	case target.Create:
 		if err := checkWidth(s.Relation); err != nil {
@@ -37,61 +33,68 @@ func (c *Conn) change(ctx context.Context, step target.Step) error {
 		}
 		return c.createIn(ctx, s.Name.Schema, relationOf(s.Relation).create())
 	case target.Drop:
-		return run("DROP TABLE IF EXISTS " + s.Name.SQL())
+		return c.execBulk(ctx, "DROP TABLE IF EXISTS "+s.Name.SQL())
 	case target.Truncate:
 		if s.Gently {
-			return run("DELETE FROM " + s.Name.SQL())
+			return c.execBulk(ctx, "DELETE FROM "+s.Name.SQL())
 		}
-		return run("TRUNCATE " + s.Name.SQL())
+		return c.execBulk(ctx, "TRUNCATE "+s.Name.SQL())
 	case target.Custom:
-		if err := run(s.SQL); err != nil {
-			return fmt.Errorf("custom_sql: %w", err)
-		}
-		return nil
+		return c.execBulk(ctx, s.SQL)
 	case target.Clear:
-		if s.Except != nil {
-			return run("ANALYZE "+s.Except.Name.SQL(), relationOf(s.Table).clear(relationOf(s.Ledger), relationOf(s.Except)))
-		}
-		return run(relationOf(s.Table).clear(relationOf(s.Ledger), nil))
+		return c.clear(ctx, s)
 	case target.Copy:
-		return run(relationOf(s.To).upsertFrom(s.From.Name.SQL(), true))
+		return c.execBulk(ctx, relationOf(s.To).upsertFrom(s.From.Name.SQL(), true))
 	case target.Alter:
-		statements, err := c.alter(ctx, s)
-		return cmp.Or(err, run(statements...))
+		return c.alter(ctx, s)
 	case target.Convert:
-		statements, err := c.convert(ctx, s)
-		return cmp.Or(err, run(statements...))
+		return c.convert(ctx, s)
 	case target.Assign:
-		statement, err := c.assign(ctx, s)
-		return cmp.Or(err, run(statement))
+		return c.assign(ctx, s)
 	case target.Follow:
 		return c.cascade(ctx, s)
 	}
 	return fmt.Errorf("unknown step %T", step)
 }
 
-// clear returns the statement for target.Clear.
-func (r *relation) clear(ledger, except *relation) string {
-	condition := r.own("t", true)
-	if except != nil {
-		condition += " AND NOT EXISTS (SELECT FROM " + except.name.SQL() + " s WHERE " + except.sameKey("s", "t") + ")"
-	}
-	switch {
-	case ledger == nil:
-	case r.keyless():
-		numbered := "(SELECT tableoid, ctid, " + list(ledger.columns, "%s") + `, row_number() OVER (PARTITION BY ` + r.rowHash("") + `) AS "copy " FROM `
-		condition += " AND (t.tableoid, t.ctid) IN (SELECT a.tableoid, a.ctid FROM " + numbered + r.name.SQL() + ") a JOIN " + numbered + ledger.name.SQL() +
-			`) b ON a."copy " = b."copy " AND ` + r.rowHash("a.") + " = " + r.rowHash("b.") + ")"
-	default:
-		condition += " AND EXISTS (SELECT FROM " + ledger.name.SQL() + " l WHERE " + ledger.sameKey("l", "t") + ")"
-	}
-	if r.of.Role(target.Deleted) != nil {
-		return "UPDATE " + r.name.SQL() + " t SET " + r.assignments(r.noted(true, "now()")) + " WHERE " + condition
-	}
-	return "DELETE FROM " + r.name.SQL() + " t WHERE " + condition
+// execBulk runs statements on whole tables. They may take any time, but wait only briefly for a lock.
+func (c *Conn) execBulk(ctx context.Context, statements ...string) error {
+	return c.exec(ctx, append([]string{"SELECT " + briefLocks + ", " + byPlanner}, statements...)...)
 }
 
-func (c *Conn) assign(ctx context.Context, s target.Assign) (string, error) {
+// clear runs target.Clear.
+func (c *Conn) clear(ctx context.Context, s target.Clear) error {
+	var statements []string
+	r := relationOf(s.Table)
+	condition := r.own("t", true)
+	if s.Except != nil {
+		statements = append(statements, "ANALYZE "+s.Except.Name.SQL()) // it was just filled, and the planner may take it for empty
+		condition += " AND NOT " + s.Except.HasKeyOf("t")
+	}
+	switch {
+	case s.Ledger == nil:
+	case r.keyless():
+		condition += " AND " + r.isListedCopy(relationOf(s.Ledger))
+	default:
+		condition += " AND " + s.Ledger.HasKeyOf("t")
+	}
+	action := "DELETE FROM " + r.name.SQL() + " t"
+	if s.Table.SoftDeletes() {
+		action = "UPDATE " + r.name.SQL() + " t SET " + r.assignments(r.noted(true, "now()"))
+	}
+	return c.execBulk(ctx, append(statements, action+" WHERE "+condition)...)
+}
+
+// isListedCopy returns a condition on the alias t that holds for as many copies of each keyless row as the ledger has.
+// It numbers the copies on both sides, and pairs them by number.
+func (r *relation) isListedCopy(ledger *relation) string {
+	numbered := "(SELECT tableoid, ctid, " + list(ledger.columns, "%s") + `, row_number() OVER (PARTITION BY ` + r.rowHash("") + `) AS "copy " FROM `
+	return "(t.tableoid, t.ctid) IN (SELECT a.tableoid, a.ctid FROM " + numbered + r.name.SQL() + ") a JOIN " + numbered + ledger.name.SQL() +
+		`) b ON a."copy " = b."copy " AND ` + r.rowHash("a.") + " = " + r.rowHash("b.") + ")"
+}
+
+// assign runs target.Assign.
+func (c *Conn) assign(ctx context.Context, s target.Assign) error {
 	r, values := relationOf(s.Table), map[string]string{}
 	for _, a := range s.Set {
 		to := columnOf(a.Column)
@@ -102,9 +105,9 @@ func (c *Conn) assign(ctx context.Context, s target.Assign) (string, error) {
 		of := columnOf(a.Of)
 		value, err := c.literal(ctx, of, a.Value)
 		if err != nil {
-			return "", err
+			return err
 		}
 		values[to.name] = cast("("+value+")::"+of.typ, of.typ, to.typ)
 	}
-	return "UPDATE " + r.name.SQL() + " t SET " + r.assignments(values) + " WHERE " + r.own("t", false), nil
+	return c.execBulk(ctx, "UPDATE "+r.name.SQL()+" t SET "+r.assignments(values)+" WHERE "+r.own("t", false))
 }

@@ -1,15 +1,12 @@
 package postgres
 
 import (
-	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"strings"
 	"sync/atomic"
 
 	"github.com/millrace-cdc/millrace/apply/internal/target"
-	"github.com/millrace-cdc/millrace/pkg/service"
 	"github.com/millrace-cdc/millrace/schema"
 )
 
@@ -31,11 +28,8 @@ func (r *relation) Relation() *target.Relation { return r.of }
 
 func compiled(sink target.Sink) *relation { return sink.(*relation) }
 
-// relationOf returns a relation without the statements of a write, or nil for nil.
+// relationOf returns a relation without the statements of a write.
 func relationOf(of *target.Relation) *relation {
-	if of == nil {
-		return nil
-	}
 	return &relation{of: of, name: of.Name, columns: columnsOf(of.Columns), key: columnsOf(of.Key)}
 }
 
@@ -47,7 +41,7 @@ func (c *Conn) Compile(of *target.Relation) target.Sink {
 	if r.keyless() {
 		r.remove = r.removeCopies(unnest(append(slices.Clip(r.columns), countColumn), 0))
 	} else {
-		r.remove = "DELETE FROM " + name.SQL() + " t USING " + unnest(r.key, 0) + " s WHERE " + r.sameKey("t", "s")
+		r.remove = "DELETE FROM " + name.SQL() + " t USING " + unnest(r.key, 0) + " s WHERE " + r.of.SameKey("t", "s")
 	}
 	return r
 }
@@ -59,15 +53,13 @@ func (r *relation) keyless() bool { return len(r.key) == 0 }
 
 var quote = target.Quote
 
-// list formats each column's quoted name, and joins them with commas.
-func list(columns []column, format string) string { return join(columns, format, ", ") }
-
-func join(columns []column, format, separator string) string {
+// list puts each column's quoted name in the place of every %s in format, and joins the results with commas.
+func list(columns []column, format string) string {
 	parts := make([]string, len(columns))
 	for i := range columns {
 		parts[i] = strings.ReplaceAll(format, "%s", quote(columns[i].name))
 	}
-	return strings.Join(parts, separator)
+	return strings.Join(parts, ", ")
 }
 
 // unnest returns a subquery that turns array parameters, after the first skip, back into rows.
@@ -80,20 +72,18 @@ func unnest(columns []column, skip int) string {
 	return "(SELECT " + strings.Join(parts, ", ") + ")"
 }
 
-func (r *relation) sameKey(a, b string) string { return join(r.key, a+".%s = "+b+".%s", " AND ") }
-
 // sameRow compares stored bytes, so it tells apart what = does not, and takes NULL for NULL.
 func (r *relation) sameRow(a, b string) string {
 	return "record_image_eq(ROW(" + r.typed(a+".", false) + "), ROW(" + r.typed(b+".", false) + "))"
 }
 
-// typed lists the columns but the notes, in the types that apply would give them.
+// typed lists the columns but the notes, in the types that apply would give them. If hashable is set, it avoids the types that have no hash function.
 func (r *relation) typed(prefix string, hashable bool) string {
 	var parts []string
 	for _, c := range r.columns {
 		switch value := prefix + quote(c.name) + "::" + c.typ; {
 		case c.role.IsNote():
-		case hashable && c.converted: // json, for one, has no hash
+		case hashable && c.converted: // the user's type can be any, such as json
 			parts = append(parts, "NULL::integer")
 		case hashable && c.kind == schema.KindBits:
 			parts = append(parts, "bit_send("+value+")")
@@ -106,7 +96,7 @@ func (r *relation) typed(prefix string, hashable bool) string {
 
 var literalEscapes = strings.NewReplacer(`\`, `\\`, `'`, `''`)
 
-// own returns the condition for the rows of a table's alias that are of the relation's shard, and not marked as deleted.
+// own returns the condition for the rows of a table's alias that are of the relation's shard and, if alive is set, not marked as deleted.
 func (r *relation) own(alias string, alive bool) string {
 	condition := "TRUE"
 	if shard := r.of.Shard; shard != nil {
@@ -120,7 +110,7 @@ func (r *relation) own(alias string, alive bool) string {
 	return condition
 }
 
-// noted returns the values, by column, that mark a row as changed at a time, or as deleted.
+// noted returns the values, by column, that mark a row as changed or as deleted. at is the time, in SQL.
 func (r *relation) noted(deleted bool, at string) map[string]string {
 	values := map[target.Role]string{target.Op: "'u'", target.CommitTime: at}
 	if deleted {
@@ -146,14 +136,9 @@ func (r *relation) assignments(values map[string]string) string {
 	return strings.Join(parts, ", ")
 }
 
+// rowHash returns the expression that hashIndex holds. prefix is an alias with its dot, or empty.
 func (r *relation) rowHash(prefix string) string {
 	return "hash_record_extended(ROW(" + r.typed(prefix, true) + "), 0)"
-}
-
-// hashIndex is what finds a keyless row without a scan.
-func (r *relation) hashIndex() index {
-	shard := r.own(quote(r.name.Table), false) // shards can differ in their columns
-	return index{r.name.Helper("rows", shard), r.name, r.rowHash(""), shard}
 }
 
 // removeCopies deletes as many copies of each row of source as its count says.
@@ -170,9 +155,10 @@ func (r *relation) upsertFrom(source string, onlyIfDifferent bool) string {
 	if r.keyless() {
 		return "INSERT INTO " + r.name.SQL() + " (" + names + ") SELECT " + names + " FROM " + source + " s"
 	}
-	sql := "MERGE INTO " + r.name.SQL() + " t USING " + source + " s ON " + r.sameKey("t", "s")
+	sql := "MERGE INTO " + r.name.SQL() + " t USING " + source + " s ON " + r.of.SameKey("t", "s")
 	if others := slices.DeleteFunc(slices.Clone(r.columns), func(c column) bool { return c.key }); len(others) > 0 {
-		if sql += " WHEN MATCHED"; onlyIfDifferent {
+		sql += " WHEN MATCHED"
+		if onlyIfDifferent {
 			sql += " AND NOT " + r.sameRow("t", "s")
 		}
 		sql += " THEN UPDATE SET " + list(others, "%s = s.%s")
@@ -189,26 +175,4 @@ func (r *relation) create() string {
 		parts = append(parts, "PRIMARY KEY ("+list(r.key, "%s")+")")
 	}
 	return "CREATE TABLE IF NOT EXISTS " + r.name.SQL() + " (" + strings.Join(parts, ", ") + ")"
-}
-
-// index is one that apply adds when it first needs it.
-type index struct {
-	name, table target.Name
-	// rows is the condition for those that it holds, if not all.
-	expressions, rows string
-}
-
-func (c *Conn) ensureIndex(ctx context.Context, i index) error {
-	if exists, err := c.exists(ctx, i.name.SQL()); err != nil || exists {
-		return err
-	}
-	if err := c.Lock(ctx, "index "+i.name.SQL()); err != nil {
-		return err
-	}
-	create := "SET LOCAL statement_timeout = 0; CREATE INDEX IF NOT EXISTS " + quote(i.name.Table) + " ON " + i.table.SQL() + " (" + i.expressions + ") WHERE " + cmp.Or(i.rows, "TRUE")
-	err := c.exec(ctx, create)
-	if sqlState(err) == objectInUse { // deferred checks wait on the table, so the index must come before the transaction
-		return cmp.Or(c.exec(ctx, "ROLLBACK"), c.exec(ctx, create), service.Passing(fmt.Errorf("%s has been given an index, for which its transaction starts again", i.table)))
-	}
-	return err
 }

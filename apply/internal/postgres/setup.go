@@ -10,8 +10,8 @@ import (
 	"github.com/millrace-cdc/millrace/pkg/service"
 )
 
-// SetUp implements target.Database.
-func (c *Conn) SetUp(ctx context.Context, home string) error {
+// SetUp implements target.Database. It takes a lock, since two CREATE TABLE IF NOT EXISTS at once can still collide.
+func (c *Conn) SetUp(ctx context.Context) error {
 	own := c.job.Own
 	if exists, err := c.exists(ctx, own("marks")); err != nil || exists {
 		return err
@@ -21,7 +21,7 @@ func (c *Conn) SetUp(ctx context.Context, home string) error {
 	}
 	err := c.Lock(ctx, "set up")
 	if err == nil {
-		err = c.createIn(ctx, home,
+		err = c.createIn(ctx, c.job.Home(),
 			`CREATE TABLE IF NOT EXISTS `+own("jobs")+` (consumer_group text, subset text, version integer NOT NULL, control_topic_id text NOT NULL,
 				control_offset bigint NOT NULL, skipped_to bigint NOT NULL, cut_topic_id text NOT NULL, cut_offset bigint NOT NULL, PRIMARY KEY (consumer_group, subset))`,
 			`CREATE TABLE IF NOT EXISTS `+own("tables")+` (consumer_group text, topic text COLLATE "C", epoch bigint NOT NULL,

@@ -60,7 +60,8 @@ func columnOf(of target.Column) column {
 	source := of.Source
 	c := column{index: of.Index, name: of.Name, kind: source.Kind(), scale: source.Scale, bits: int(source.Length), key: of.Key, required: of.Required, role: of.Role}
 	c.wire = wireTypes[c.kind]
-	switch c.typ = c.wire.name; c.kind {
+	c.typ = c.wire.name
+	switch c.kind {
 	case schema.KindDecimal:
 		c.typ = fmt.Sprintf("numeric(%d,%d)", source.Precision(), source.Scale)
 	case schema.KindBits:
@@ -129,18 +130,21 @@ func (c *column) definition() string {
 // holds reports whether a column that the user made keeps every value unchanged, or refuses it outright.
 func (c *column) holds(actual string) bool {
 	var precision, scale int
-	_, notNumeric := fmt.Sscanf(actual, "numeric(%d,%d)", &precision, &scale)
-	exactNumber := actual == "numeric" || notNumeric == nil && scale >= c.scale
+	matches := func(format string, numbers ...any) bool {
+		_, err := fmt.Sscanf(actual, format, numbers...)
+		return err == nil
+	}
 	switch c.kind {
 	case schema.KindInt16, schema.KindInt32, schema.KindInt64, schema.KindYear, schema.KindDecimal:
+		exactNumber := actual == "numeric" || matches("numeric(%d,%d)", &precision, &scale) && scale >= c.scale
 		// An integer index cannot be searched for a numeric key.
 		integer := actual == "smallint" || actual == "integer" || actual == "bigint"
 		return exactNumber || integer && c.scale == 0 && (!c.key || c.kind != schema.KindDecimal)
 	case schema.KindText:
 		return actual == "text" || strings.HasPrefix(actual, "character varying")
 	case schema.KindDateTime, schema.KindTimestamp:
-		_, plain := fmt.Sscanf(actual, "timestamp(%d)", &scale)
-		return actual == c.typ || plain == nil && scale >= c.scale && strings.HasSuffix(actual, strings.TrimPrefix(c.typ, "timestamp"))
+		sameZoning := strings.HasSuffix(actual, strings.TrimPrefix(c.typ, "timestamp"))
+		return actual == c.typ || matches("timestamp(%d)", &scale) && scale >= c.scale && sameZoning
 	default:
 		return actual == c.typ
 	}

@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"strings"
 
-	"github.com/millrace-cdc/millrace/pkg/check"
 	"github.com/millrace-cdc/millrace/pkg/control"
 	"github.com/millrace-cdc/millrace/schema"
 )
@@ -38,12 +37,12 @@ func (k *change) begin(ctx context.Context) error {
 		if r.Staged {
 			k.tidying = append(k.tidying, Drop{r.stage().Name})
 		}
-		*r = k.Place(*layout)
-		others, err := k.claim(ctx)
+		*r = k.newRecord(*layout)
+		joins, err := k.claim(ctx)
 		if err != nil {
 			return err
 		}
-		first = r.Built == nil && others == 0
+		first = r.Built == nil && !joins
 	}
 	if r.Built != nil {
 		found, err := k.db.Inspect(ctx, r.Table())
@@ -53,7 +52,7 @@ func (k *change) begin(ctx context.Context) error {
 		if found.Exists {
 			return k.next(ctx)
 		}
-		*r = k.Place(*layout)
+		*r = k.newRecord(*layout)
 	}
 	if err := k.adopt(ctx, first); err != nil || k.b.Action != control.Stage {
 		return err
@@ -61,63 +60,75 @@ func (k *change) begin(ctx context.Context) error {
 	return k.next(ctx)
 }
 
-// claim reserves a target, and returns how many other shards it has. One that a table of this group has left, by a rename perhaps, is taken over as it is.
-func (k *change) claim(ctx context.Context) (shards int, err error) {
+// lockTarget keeps other source tables from claiming or changing the target, until the transaction ends.
+func (k *change) lockTarget(ctx context.Context) error {
+	return k.db.Lock(ctx, "target "+k.r.Target.SQL())
+}
+
+// claim reserves a target, and reports whether other shards write it already.
+// One that a table of this group has left, by a rename perhaps, is taken over as it is.
+func (k *change) claim(ctx context.Context) (joins bool, err error) {
 	r := k.r
-	if err := k.db.Lock(ctx, "target "+r.Target.SQL()); err != nil {
-		return 0, err
+	if err := k.lockTarget(ctx); err != nil {
+		return false, err
 	}
 	rows, err := k.db.Query(ctx, "SELECT consumer_group, topic FROM "+k.Own("tables")+" WHERE target = $1 AND NOT (consumer_group = $2 AND topic = $3) LIMIT 1",
 		r.Target.SQL(), k.Group, r.Topic)
 	if err != nil || len(rows) == 0 {
-		return 0, err
+		return false, err
 	}
-	taken := &TakenError{r.Shape.Name, rows[0][0], rows[0][1], rows[0][0] != k.Group}
+	group, topic := rows[0][0], rows[0][1]
+	taken := &TakenError{Source: r.Shape.Name, Group: group, Topic: topic, otherGroup: group != k.Group}
 	if taken.otherGroup {
-		return 0, taken
+		return false, taken
 	}
-	formers, err := k.readTables(ctx, nil, " AND topic = $2", taken.Topic)
-	if err != nil {
-		return 0, err
-	}
-	former := formers[0].Record
+	holder, err := k.ReadTable(ctx, topic)
 	switch {
-	case former.Form.Merge && r.Form.Merge:
-		return 1, nil
-	case formers[0].Active() || former.Form.Merge || r.Form.Merge:
-		return 0, taken
+	case err != nil:
+		return false, err
+	case holder.Form.Merge && r.Form.Merge:
+		return true, nil
+	case holder.Active() || holder.Form.Merge || r.Form.Merge:
+		return false, taken
 	}
-	r.Built, r.Shared, r.Types, former.Yielded = former.Built, former.Shared, former.Types, true
-	k.yield = func() error {
-		_, err := k.store(ctx, &former, formers[0].Epoch, formers[0])
-		return err
-	}
-	return 0, nil
+	r.Built, r.Shared, r.Types, k.formerHolder = holder.Built, holder.Shared, holder.Types, holder
+	return false, nil
 }
 
-// adopt creates a table's target, or takes one that the user made.
+// storeYield records that the former holder, if there is one, has given up the target.
+func (k *change) storeYield(ctx context.Context) error {
+	if k.formerHolder == nil {
+		return nil
+	}
+	r := k.formerHolder.Record
+	r.Yielded = true
+	_, err := k.store(ctx, &r, k.formerHolder.Epoch, k.formerHolder)
+	return err
+}
+
+// adopt creates a table's target, or takes one that the user made. The save modes act only if first is set.
 func (k *change) adopt(ctx context.Context, first bool) error {
 	r, route := k.r, k.route(k.r.Shape.Name)
 	r.Built = r.current()
 	if err := r.Built.validate(); err != nil {
 		return err
 	}
-	if !first {
+	switch {
+	case !first && r.Form.Merge:
+		return k.join(ctx)
+	case !first:
 		route.DataSaveMode = AppendData
-	} else if route.SchemaSaveMode == RecreateSchema {
+	case route.SchemaSaveMode == RecreateSchema:
 		slog.Info("dropping the table, as schema_save_mode says", "table", r.Target.String())
 		if err := k.steps(ctx, Drop{r.Target}); err != nil {
 			return err
 		}
 	}
-	if r.Form.Merge && !first {
-		return k.join(ctx)
-	}
 	found, err := k.db.Inspect(ctx, r.Table())
 	if err != nil {
 		return err
 	}
-	if err := judge(route, r, found).Err(); err != nil {
+	if err := found.judge(r.Target, route).Err(); err != nil {
 		return err
 	}
 	switch {
@@ -133,39 +144,29 @@ func (k *change) adopt(ctx context.Context, first bool) error {
 	if err != nil {
 		return err
 	}
-	switch route.DataSaveMode {
-	case AdoptData:
-		found.HasRows = false
-	case DropData:
-		err, found.HasRows = k.steps(ctx, Truncate{Name: r.Target}), false
-	case CustomProcessing:
-		if err = k.steps(ctx, Custom{strings.ReplaceAll(route.CustomSQL, "${target_table}", r.Target.SQL())}); err == nil {
-			found, err = k.db.Inspect(ctx, r.Table())
-		}
-	default:
-	}
-	if r.Shared = found.HasRows && !r.Form.Merge; err != nil || !r.Shared {
+	othersStay, err := k.applyDataSaveMode(ctx, route, found.HasRows)
+	r.Shared = othersStay && !r.Form.Merge // a shard's rows carry its name, so it needs no ledger
+	if err != nil || !r.Shared {
 		return err
 	}
 	slog.Warn("the target already has rows; those that the source lacks will stay", "table", r.Target.String())
 	return k.steps(ctx, Drop{r.Ledger().Name}, Create{r.Ledger()})
 }
 
-// judge returns the findings on what the database has in the place of a new table's target.
-func judge(route Route, r *Record, found Inspection) (list check.List) {
-	subject := "table " + r.Target.String()
-	switch {
-	case !found.Exists:
-		list.Need(route.SchemaSaveMode == CreateSchema || route.SchemaSaveMode == RecreateSchema, subject, "no such table",
-			"one, since schema_save_mode is "+string(route.SchemaSaveMode), "create it, or remove schema_save_mode")
-		return list
-	case route.SchemaSaveMode == RecreateSchema:
-		return nil
-	case route.SchemaSaveMode != IgnoreSchema:
-		list = found.Misfits
+// applyDataSaveMode deals with the rows that the target has, and reports whether some stay that are not apply's to remove.
+func (k *change) applyDataSaveMode(ctx context.Context, route Route, hasRows bool) (othersStay bool, err error) {
+	switch route.DataSaveMode {
+	case AdoptData:
+		return false, nil
+	case DropData:
+		return false, k.steps(ctx, Truncate{Name: k.r.Target})
+	case CustomProcessing:
+		if err := k.steps(ctx, Custom{strings.ReplaceAll(route.CustomSQL, "${target_table}", k.r.Target.SQL())}); err != nil {
+			return false, fmt.Errorf("custom_sql: %w", err)
+		}
+		found, err := k.db.Inspect(ctx, k.r.Table())
+		return found.HasRows, err
+	default:
+		return hasRows, nil
 	}
-	if found.HasRows && route.DataSaveMode == RefuseData {
-		list.Need(false, subject, "rows", "none, since data_save_mode is "+string(RefuseData), "empty it, or choose another data_save_mode")
-	}
-	return list
 }

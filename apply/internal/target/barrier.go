@@ -10,33 +10,27 @@ import (
 	"github.com/millrace-cdc/millrace/pkg/control"
 )
 
-// errNotYet rolls back what must be tried again, or is not needed.
+// errNotYet rolls back a barrier that must be tried again.
 var errNotYet = errors.New("the barrier cannot run yet")
 
 // Run runs a barrier, once every mark has reached it and unless another member has.
 // It returns the barrier's tables as they are afterwards, or nil if it must be
 // tried again. offset is the barrier's in the control topic. known holds those tables as the caller last saw them, if it did.
-func (c *Conn) Run(ctx context.Context, b *control.Barrier, offset int64, known []*Table) ([]*Table, error) {
-	tables := make([]*Table, len(b.Epochs))
-	err := c.transact(ctx, func() (err error) {
-		err = c.db.Lock(ctx, "topic "+c.Group+" "+b.Epochs[0].Topic) // there may be no row to lock
-		var due []int                                                // the tables that no member has taken past the barrier
-		for i := 0; i < len(b.Epochs) && err == nil; i++ {
-			if tables[i], err = c.lockTable(ctx, b.Epochs[i].Topic, known[i]); err != nil {
-				break
-			}
-			restored := known[i] != nil && (tables[i] == nil || tables[i].Epoch < known[i].Epoch)
-			if restored || tables[i] != nil && offset < tables[i].AdriftUntil {
-				return ErrMoved
-			}
-			if tables[i] == nil || tables[i].Epoch < b.Epochs[i].Number {
+func (c *Conn) Run(ctx context.Context, b *control.Barrier, offset int64, known []*Table) (tables []*Table, err error) {
+	err = c.transact(ctx, func() (err error) {
+		if tables, err = c.lockTables(ctx, b, offset, known); errors.Is(err, ErrBusy) {
+			return errNotYet // another member is at it
+		} else if err != nil {
+			return err
+		}
+		var due []int // the tables that no member has taken past the barrier
+		for i, t := range tables {
+			if t == nil || t.Epoch < b.Epochs[i].Number {
 				due = append(due, i)
 			}
 		}
-		if errors.Is(err, ErrBusy) {
-			return errNotYet
-		} else if err != nil || due == nil {
-			return err
+		if due == nil {
+			return nil
 		}
 		if err := c.checkReached(ctx, b, tables, due); err != nil {
 			return err
@@ -44,14 +38,39 @@ func (c *Conn) Run(ctx context.Context, b *control.Barrier, offset int64, known 
 		if slices.ContainsFunc(due, func(i int) bool { return tables[i].Flowing() && !b.Fits(tables[i].Topic, tables[i].Shape) }) {
 			return fmt.Errorf("%w: offset %d of %s names a column that its table lacks", control.ErrGap, offset, control.Topic(c.Job))
 		}
-		return c.run(ctx, b, tables, due)
+		return c.advance(ctx, b, tables, due)
 	})
-	if errors.Is(err, ErrBusy) {
+	switch {
+	case errors.Is(err, ErrBusy):
 		slog.Warn("a change of the target waits for a lock that another session holds", "topic", b.Epochs[0].Topic)
-	} else if !errors.Is(err, errNotYet) {
-		return tables, err
+		return nil, nil
+	case errors.Is(err, errNotYet):
+		return nil, nil
+	case err != nil:
+		return nil, err
 	}
-	return nil, nil
+	return tables, nil
+}
+
+// lockTables locks and reads a barrier's tables. One that is new is nil.
+func (c *Conn) lockTables(ctx context.Context, b *control.Barrier, offset int64, known []*Table) ([]*Table, error) {
+	if err := c.db.Lock(ctx, "topic "+c.Group+" "+b.Epochs[0].Topic); err != nil { // a new table has no row to lock
+		return nil, err
+	}
+	tables := make([]*Table, len(b.Epochs))
+	for i, at := range b.Epochs {
+		t, err := c.lockTable(ctx, at.Topic, known[i])
+		if err != nil {
+			return nil, err
+		}
+		restored := known[i] != nil && (t == nil || t.Epoch < known[i].Epoch)
+		skipped := t != nil && offset < t.AdriftUntil
+		if restored || skipped {
+			return nil, ErrMoved
+		}
+		tables[i] = t
+	}
+	return tables, nil
 }
 
 func topicsOf(b *control.Barrier, due []int) (topics []string) {
@@ -61,10 +80,15 @@ func topicsOf(b *control.Barrier, due []int) (topics []string) {
 	return topics
 }
 
+// checkReached returns errNotYet while rows that precede the barrier are unwritten, and a gap if a barrier that precedes it is missing.
 func (c *Conn) checkReached(ctx context.Context, b *control.Barrier, tables []*Table, due []int) error {
 	for _, i := range due {
 		at := b.Epochs[i]
-		if flowing := tables[i].Flowing(); flowing && tables[i].Epoch != at.Number-1 || !flowing && (b.Layout == nil || b.Action == control.Alter) {
+		follows := b.Layout != nil && b.Action != control.Alter // a table that is new or adrift needs a barrier that starts afresh
+		if tables[i].Flowing() {
+			follows = tables[i].Epoch == at.Number-1
+		}
+		if !follows {
 			return fmt.Errorf("%w: the barrier before number %d of %s is missing", control.ErrGap, at.Number, at.Topic)
 		}
 	}
@@ -82,7 +106,9 @@ func (c *Conn) checkReached(ctx context.Context, b *control.Barrier, tables []*T
 	return err
 }
 
-func (c *Conn) run(ctx context.Context, b *control.Barrier, tables []*Table, due []int) (err error) {
+// advance changes the targets of the due tables, and stores those in the barrier's epochs. It puts the results into tables.
+// The steps come before anything is stored, since DDL that commits by itself must not commit half a barrier's books.
+func (c *Conn) advance(ctx context.Context, b *control.Barrier, tables []*Table, due []int) (err error) {
 	records := make([]Record, len(tables))
 	for i, t := range tables {
 		if t != nil {
@@ -102,20 +128,21 @@ func (c *Conn) run(ctx context.Context, b *control.Barrier, tables []*Table, due
 		return k.explain(err)
 	}
 	marks, err := c.lockMarks(ctx, topicsOf(b, due))
-	if err == nil && k.yield != nil {
-		err = k.yield()
+	if err != nil {
+		return err
+	}
+	if err := k.storeYield(ctx); err != nil {
+		return err
 	}
 	for _, i := range due {
 		was, r := tables[i], &records[i]
-		if r.AdriftUntil = 0; err == nil {
-			err = c.enterEpoch(ctx, b.Epochs[i], marks, was != nil && was.TopicID != r.TopicID)
+		r.AdriftUntil = 0
+		if err := c.enterEpoch(ctx, b.Epochs[i], marks, was != nil && was.TopicID != r.TopicID); err != nil {
+			return err
 		}
-		if err == nil {
-			tables[i], err = c.store(ctx, r, b.Epochs[i].Number, was)
+		if tables[i], err = c.store(ctx, r, b.Epochs[i].Number, was); err != nil {
+			return err
 		}
-	}
-	if err != nil {
-		return err
 	}
 	return k.explain(c.steps(ctx, k.tidying...))
 }

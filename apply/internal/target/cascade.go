@@ -2,6 +2,7 @@ package target
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -10,15 +11,20 @@ import (
 	"github.com/millrace-cdc/millrace/schema"
 )
 
-// MaxCascadeDepth is above MySQL's own limit of 15.
-const MaxCascadeDepth = 32
+// CheckDepth ends a chain of actions that goes in circles. Its limit is well above the source's own, which is 15.
+func CheckDepth(depth int) error {
+	if depth > 32 {
+		return errors.New("foreign-key actions go deeper than MySQL allows: resync the table")
+	}
+	return nil
+}
 
 // Action is what a foreign key does to one table when parent rows are deleted, or else when their keys change.
 // It is for the rows of the table's shard that are not marked as deleted and, if it has a ledger, that are listed there.
 type Action struct {
 	// Sinks are the child's: its table, and maybe its ledger, which must follow.
 	Sinks []Sink
-	// Columns refer to the parent, and Folded says for each whether the case of its ASCII letters is ignored.
+	// Columns refer to the parent, and their Index is the place in a parent key. Folded says for each whether the case of its ASCII letters is ignored.
 	Columns []Column
 	Folded  []bool
 	// Deleted is set if the parent rows were. The child's rows then go, unless SetNull is set.
@@ -27,8 +33,11 @@ type Action struct {
 	Next []Consequence
 }
 
-// Removes reports whether the action deletes rows.
+// Removes reports whether the action deletes rows, or marks them as deleted.
 func (a *Action) Removes() bool { return a.Deleted && !a.SetNull }
+
+// Erases reports whether the action deletes rows outright. Any other is an UPDATE.
+func (a *Action) Erases() bool { return a.Removes() && !a.Sinks[0].Relation().SoftDeletes() }
 
 // Consequence is an action whose parent keys are Keys, in the rows that another action removes or changes there.
 type Consequence struct {
@@ -41,7 +50,7 @@ type cascader struct {
 	links   []control.Link
 	tables  map[string]*Table // those that are at the barrier, by topic
 	actions map[actionKey]*Action
-	lost    map[string]bool
+	lost    map[string]bool // the topics to resync
 }
 
 type actionKey struct {
@@ -49,14 +58,15 @@ type actionKey struct {
 	deleted bool
 }
 
+// cascade runs a Follow barrier.
 func (c *Conn) cascade(ctx context.Context, b *control.Barrier, tables []*Table, due []int) error {
-	k := cascader{b.Cascade.Links, map[string]*Table{}, map[actionKey]*Action{}, map[string]bool{}}
+	k := cascader{links: b.Cascade.Links, tables: map[string]*Table{}, actions: map[actionKey]*Action{}, lost: map[string]bool{}}
 	for _, i := range due {
 		k.tables[tables[i].Topic] = tables[i]
 	}
 	for _, step := range b.Cascade.Steps {
 		if action := k.plan(step.Link, len(step.New) == 0); action != nil {
-			if err := c.steps(ctx, Follow{action, step.Old, step.New, b.Cascade.CommitMicros}); err != nil {
+			if err := c.steps(ctx, Follow{Action: action, Old: step.Old, New: step.New, CommitMicros: b.Cascade.CommitMicros}); err != nil {
 				return err
 			}
 		}
@@ -86,7 +96,8 @@ func (k *cascader) plan(number int, deleted bool) *Action {
 		k.lose(link.Child)
 		return nil
 	}
-	a.Sinks, k.actions[actionKey{number, deleted}] = k.tables[link.Child].Sinks, a
+	a.Sinks = k.tables[link.Child].Sinks
+	k.actions[actionKey{number, deleted}] = a // before its consequences, which may lead back to it
 	for i := range k.links {
 		next := &k.links[i]
 		if next.Parent != link.Child || next.Action(a.Removes()) == schema.NoAction {
@@ -101,21 +112,24 @@ func (k *cascader) plan(number int, deleted bool) *Action {
 	return a
 }
 
-// columns returns some columns of a table. It is nil if the table is not at hand, or one of them has not its usual type.
+// columns returns some columns of a table, each with its place among them as its Index.
+// It is nil if the table is not at hand, or one of them has not its usual type.
 func (k *cascader) columns(topic string, indexes []int) (columns []Column) {
 	if k.tables[topic] == nil {
 		return nil
 	}
-	for _, index := range indexes {
+	for i, index := range indexes {
 		c := k.tables[topic].Sinks[0].Relation().At(index)
 		if c == nil || c.Type != "" {
 			return nil
 		}
 		columns = append(columns, *c)
+		columns[i].Index = i
 	}
 	return columns
 }
 
+// lose notes that a table needs a resync, and so every table below it.
 func (k *cascader) lose(topic string) {
 	if k.lost[topic] {
 		return

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"strings"
 
 	"github.com/millrace-cdc/millrace/pkg/control"
 )
@@ -17,10 +16,11 @@ type change struct {
 	b *control.Barrier
 	// tidying runs once the record is stored. Where DDL commits by itself, a crash may leave it undone, which does no harm.
 	tidying []Step
-	// yield, if set, records that another table has given up the target. It runs after the steps, whose DDL must not commit it.
-	yield func() error
+	// formerHolder is the ended table whose target this one takes over, or nil.
+	formerHolder *Table
 }
 
+// explain adds the table to an error, which may be nil.
 func (k *change) explain(err error) error {
 	if errors.Is(err, ErrMissing) {
 		return fmt.Errorf("%w: %s was dropped or renamed: %w", control.ErrGap, k.r.Target, err)
@@ -30,12 +30,14 @@ func (k *change) explain(err error) error {
 	return nil
 }
 
+// startsEmpty reports whether all the table's rows follow the barrier, which is when a new configuration can take effect.
+func (k *change) startsEmpty() bool {
+	return k.b.Action == control.Stage || k.b.Action == control.Replace
+}
+
 // movesAway reports whether the barrier starts from no rows, and the configuration now has another target for the table.
 func (k *change) movesAway() bool {
-	if k.b.Action != control.Stage && k.b.Action != control.Replace {
-		return false
-	}
-	return k.Place(k.r.Layout).Target != k.r.Target
+	return k.startsEmpty() && k.newRecord(k.r.Layout).Target != k.r.Target
 }
 
 // relayout takes the barrier's layout. One that starts from no rows also takes the form that the configuration has now,
@@ -46,9 +48,9 @@ func (k *change) relayout() error {
 		r.Layout = *k.b.Layout
 	}
 	former := r.Form
-	if (k.b.Action == control.Stage || k.b.Action == control.Replace) && !former.Merge {
-		r.Form = k.Place(r.Layout).Form
-		r.Form.Merge = false // it takes another table
+	if k.startsEmpty() && !former.Merge {
+		r.Form = k.newRecord(r.Layout).Form
+		r.Form.Merge = false // merging takes another target, and so a move
 	}
 	r.retype(func(i int) string {
 		now := &r.Shape.Columns[i]
@@ -57,8 +59,7 @@ func (k *change) relayout() error {
 			old = was.At(k.b.From[i])
 		}
 		// A column that the user made keeps its type while the values are of the same kind.
-		if name := strings.ToLower(now.Name); old == nil || former.Overrides[name] != r.Form.Overrides[name] ||
-			k.b.Action != control.Alter && old.Source.Kind() != now.Kind() {
+		if old == nil || former.override(now) != r.Form.override(now) || k.b.Action != control.Alter && old.Source.Kind() != now.Kind() {
 			return ""
 		}
 		return old.Type
@@ -69,7 +70,8 @@ func (k *change) relayout() error {
 // next runs a barrier of a table that has a target.
 func (k *change) next(ctx context.Context) error {
 	r, b, was := k.r, k.b, *k.r
-	if r.Ended = b.Action == control.End; !r.Ended {
+	r.Ended = b.Action == control.End
+	if !r.Ended {
 		if err := k.relayout(); err != nil {
 			return err
 		}
@@ -79,7 +81,8 @@ func (k *change) next(ctx context.Context) error {
 	}
 	log, stage := slog.With("table", r.Target.String()), r.stage()
 	if r.Staged && b.Action != control.Alter && b.Action != control.Stage {
-		r.Staged, k.tidying = false, append(k.tidying, Drop{stage.Name})
+		r.Staged = false // the resync is done, or given up
+		k.tidying = append(k.tidying, Drop{stage.Name})
 	}
 	switch b.Action {
 	case control.End:

@@ -27,13 +27,13 @@ func (c *Conn) Check(ctx context.Context, list *check.List, layouts []control.La
 		if !c.Takes(source) {
 			continue
 		}
-		r, t := c.Place(layout), known[layout.Topic]
+		r, t := c.newRecord(layout), known[layout.Topic]
 		if t != nil && !t.Yielded {
 			fix := "run `capture resync " + source.String() + "`"
 			if r.Target == t.Target && (r.Form.Merge || t.Form.Merge) {
 				fix = "a merged table keeps its form, so give the route another table, and " + fix
 			}
-			tables.Advise(!c.Rerouted(&t.Record), "route of "+source.String(), "the target "+t.Target.String()+", made under other settings",
+			tables.Advise(!c.rerouted(&t.Record), "route of "+source.String(), "the target "+t.Target.String()+", made under other settings",
 				"a resync, for the present ones to count", fix)
 			r = t.Record
 		} else {
@@ -53,6 +53,7 @@ func (c *Conn) Check(ctx context.Context, list *check.List, layouts []control.La
 	c.checkPatterns(list, layouts)
 }
 
+// checkNew judges a table that has no target yet. Of the shards of a merged table, only the first is compared with the database.
 func (c *Conn) checkNew(ctx context.Context, list *check.List, r *Record, first bool) {
 	r.Built = r.current()
 	subject := "table " + r.Target.String()
@@ -60,9 +61,9 @@ func (c *Conn) checkNew(ctx context.Context, list *check.List, r *Record, first 
 		return
 	}
 	if found, err := c.db.Inspect(ctx, r.Table()); list.Try(subject, "", err) {
-		route := c.route(r.Shape.Name)
-		if shards, _ := c.readTables(ctx, nil, " AND target = $2 LIMIT 1", r.Target.SQL()); len(shards) == 0 { // without them, it is judged as the user's
-			*list = append(*list, judge(route, r, found)...)
+		// A table that other shards write is apply's own. The error is that of a first start, which has no records to read.
+		if shards, _ := c.readTables(ctx, nil, " AND target = $2 LIMIT 1", r.Target.SQL()); len(shards) == 0 {
+			*list = append(*list, found.judge(r.Target, c.route(r.Shape.Name))...)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 )
 
 // Conn is one connection, for one goroutine at a time.
@@ -28,7 +29,7 @@ func (t *Target) Connect(ctx context.Context) (*Conn, error) {
 func (c *Conn) Close() { c.db.Close() }
 
 // SetUp creates apply's own tables if they are missing.
-func (c *Conn) SetUp(ctx context.Context) error { return c.db.SetUp(ctx, c.Home()) }
+func (c *Conn) SetUp(ctx context.Context) error { return c.db.SetUp(ctx) }
 
 // EndFrozen ends the sessions of members that froze in a transaction, and that hold up another.
 func (c *Conn) EndFrozen(ctx context.Context) error { return c.db.EndFrozen(ctx) }
@@ -58,6 +59,7 @@ func (c *Conn) transact(ctx context.Context, do func() error) error {
 	return c.db.End(ctx, true)
 }
 
+// steps runs steps in order, up to the first that fails.
 func (c *Conn) steps(ctx context.Context, steps ...Step) error {
 	for _, step := range steps {
 		if err := c.db.Change(ctx, step); err != nil {
@@ -65,4 +67,12 @@ func (c *Conn) steps(ctx context.Context, steps ...Step) error {
 		}
 	}
 	return nil
+}
+
+// text and number convert to and from the parameters and results of a Database.
+func text(n int64) string { return strconv.FormatInt(n, 10) }
+
+func number(text string) int64 {
+	n, _ := strconv.ParseInt(text, 10, 64) // the database printed it
+	return n
 }

@@ -1,11 +1,9 @@
-// Package target keeps one consumer group's copy of a job's tables in a database. It holds
-// what is the same for every kind of database: which table goes where and with which columns,
-// the marks, the order of barriers, and the steps that each barrier takes. A Database spells those in its SQL.
 package target
 
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/millrace-cdc/millrace/apply/internal/batch"
 	"github.com/millrace-cdc/millrace/pkg/check"
@@ -17,8 +15,8 @@ import (
 // An error is passing if a retry may cure it. It wraps ErrRefused, ErrBusy or
 // ErrMissing where those apply.
 type Database interface {
-	// SetUp creates apply's own tables in a schema, unless they exist: see books.go.
-	SetUp(ctx context.Context, home string) error
+	// SetUp creates apply's own tables in the schema Home, unless they exist. Version lists them.
+	SetUp(ctx context.Context) error
 	// Query and Exec run standard SQL: names in double quotes, and the parameters $1, $2 and so on, given as text.
 	// Query returns text, with NULL as empty. Exec returns the number of rows that matched.
 	Query(ctx context.Context, sql string, args ...string) ([][]string, error)
@@ -67,25 +65,19 @@ func Refused(err error, code string) error {
 	return service.Private(refused{err}, ErrRefused.Error()+" with "+code)
 }
 
-// Sink is a compiled relation.
+// Sink is a relation together with the statements that a Database has prepared for it.
 type Sink interface{ Relation() *Relation }
-
-// Inspection is what a database has under a relation's name.
-type Inspection struct {
-	Exists, HasRows bool
-	// Leftover is set for a merged table without rows that apply created, perhaps for another shard, whose barrier then did not commit.
-	Leftover bool
-	// Misfits are the reasons why the table cannot be a target.
-	Misfits check.List
-	// Types gives, by column, the table's own type where values must be converted to it.
-	Types map[string]string
-}
 
 // Part is one table's share of a write.
 type Part struct {
 	Table   *Table
 	Changes []batch.Change
 	Moves   []Move
+}
+
+// OnlyNew reports whether the part only adds rows, so that none has to be found.
+func (p Part) OnlyNew() bool {
+	return !slices.ContainsFunc(p.Changes, func(c batch.Change) bool { return !c.New })
 }
 
 // Move is a partition's mark before and after a write.

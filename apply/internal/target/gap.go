@@ -15,20 +15,23 @@ type Restart struct {
 	Stuck bool
 }
 
+// errPassed rolls back a skip that turns out not to be needed.
+var errPassed = errors.New("every table is past the restart")
+
 // SkipTo gives up everything before a Restart barrier, and reports whether the
 // member is to start again from there. It is not if every table is past it, or
 // the member had already started from it, as its former connection tells. Each table keeps its rows and is adrift
 // until its next barrier, which begins a resync. Deleting the marks stops the other members.
 func (c *Conn) SkipTo(ctx context.Context, restart Restart, former *Conn) (skipped bool, err error) {
 	err = c.transact(ctx, func() error {
-		if err := c.db.Lock(ctx, "group "+c.Group); err != nil {
+		if err := c.lockGroup(ctx); err != nil {
 			return err
 		}
 		place, stored, err := c.ReadPlace(ctx)
-		sameTopic := place.ControlTopicID == restart.ControlTopicID
 		if err != nil || !stored {
 			return err
 		}
+		sameTopic := place.ControlTopicID == restart.ControlTopicID
 		if sameTopic && place.SkippedTo >= restart.Offset {
 			skipped = former.resumed.ControlTopicID != place.ControlTopicID || former.resumed.SkippedTo != place.SkippedTo // another member was first
 			return nil
@@ -42,7 +45,7 @@ func (c *Conn) SkipTo(ctx context.Context, restart Restart, former *Conn) (skipp
 			return err
 		}
 		if sameTopic && !restart.Stuck && c.passed(restart, tables) {
-			return errNotYet
+			return errPassed
 		}
 		for _, t := range tables {
 			r := t.Record
@@ -55,12 +58,13 @@ func (c *Conn) SkipTo(ctx context.Context, restart Restart, former *Conn) (skipp
 		skipped = true
 		return err
 	})
-	if errors.Is(err, errNotYet) {
+	if errors.Is(err, errPassed) {
 		return false, nil
 	}
 	return skipped, err
 }
 
+// passed reports whether the restart has reached the target: some table has run its first barrier after it, and no other has yet to.
 func (c *Conn) passed(r Restart, tables []*Table) bool {
 	passed := 0
 	for _, t := range tables {

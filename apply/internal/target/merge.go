@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 
@@ -17,29 +16,21 @@ import (
 // A merged table has the union of its shards' columns, each in a type that holds the values of all.
 // So a change that reaches the shards one by one adds a column with the first, and drops one with the last.
 
-// shards returns the merged table as each of its other shards writes it.
-func (k *change) shards(ctx context.Context) (all []*Relation, err error) {
-	builds, err := k.builds(ctx)
-	for _, build := range builds {
-		all = append(all, build.Relation(k.r.Target))
-	}
-	return all, err
-}
-
-func (k *change) builds(ctx context.Context) (all []*Build, err error) {
-	if err := k.db.Lock(ctx, "target "+k.r.Target.SQL()); err != nil {
-		return nil, err
+// otherShards locks a merged table, and returns the builds of its other shards, and the table as each of those writes it.
+func (k *change) otherShards(ctx context.Context) (builds []*Build, shards []*Relation, err error) {
+	if err := k.lockTarget(ctx); err != nil {
+		return nil, nil, err
 	}
 	rows, err := k.db.Query(ctx, "SELECT record FROM "+k.Own("tables")+" WHERE consumer_group = $1 AND target = $2 AND topic <> $3 ORDER BY topic",
 		k.Group, k.r.Target.SQL(), k.r.Topic)
 	for _, row := range rows {
-		var stored struct{ Built *Build }
+		var stored struct{ Built *Build } // there can be thousands, so they are not compiled
 		if err := json.Unmarshal([]byte(row[0]), &stored); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		all = append(all, stored.Built)
+		builds, shards = append(builds, stored.Built), append(shards, stored.Built.Relation(k.r.Target))
 	}
-	return all, err
+	return builds, shards, err
 }
 
 // union returns the table that takes the rows of all shards.
@@ -56,7 +47,8 @@ func union(shards ...*Relation) (*Relation, error) {
 				continue
 			}
 			wide, kin := Widest(had.Source, c.Source)
-			if had.Source, had.Type = wide, cmp.Or(had.Type, c.Type); c.Key && !kin {
+			had.Source, had.Type = wide, cmp.Or(had.Type, c.Type)
+			if c.Key && !kin {
 				return nil, fmt.Errorf("the key column %s of %s has another kind of type than in the other shards: give it a route of its own, and run `capture resync --all`", c.Name, shard.Shard)
 			}
 		}
@@ -68,44 +60,9 @@ func union(shards ...*Relation) (*Relation, error) {
 	return u, nil
 }
 
-// wholeDigits gives the digits that the values of each integer kind can have.
-var wholeDigits = map[schema.Kind]int{schema.KindInt16: 5, schema.KindYear: 5, schema.KindInt32: 10, schema.KindInt64: 19}
-
-// Widest returns a column that holds the values of two, and whether they are of one family. If not, it is text, or bytes if one of them is.
-func Widest(a, b *schema.Column) (_ *schema.Column, kin bool) {
-	if storage(a, true) == storage(b, true) {
-		return a, true
-	}
-	digits := func(c *schema.Column) int {
-		if c.Kind() == schema.KindDecimal {
-			return max(c.Precision()-c.Scale, 1)
-		}
-		return wholeDigits[c.Kind()]
-	}
-	wide, kindA, kindB := *a, a.Kind(), b.Kind()
-	switch scale := max(a.Scale, b.Scale); {
-	case wholeDigits[kindA] > 0 && wholeDigits[kindB] > 0:
-		wide = schema.Column{Type: map[int]schema.Type{5: schema.SmallInt, 10: schema.Int, 19: schema.BigInt}[max(digits(a), digits(b))]}
-	case digits(a) > 0 && digits(b) > 0 && max(digits(a), digits(b))+scale <= 65:
-		wide = schema.Column{Type: schema.Decimal, Length: int64(max(digits(a), digits(b)) + scale), Scale: scale}
-	case min(kindA, kindB) == schema.KindFloat32 && max(kindA, kindB) == schema.KindFloat64:
-		wide = schema.Column{Type: schema.Double}
-	case a.Type == schema.Binary && b.Type == schema.Binary: // the longer would pad the shorter's values
-		wide.Type, wide.Length = schema.VarBinary, max(a.Length, b.Length)
-	case a.Type == b.Type && a.Collation == b.Collation && a.Labels == nil && a.Type != schema.Bit && a.Type != schema.Decimal:
-		wide.Length, wide.Scale = max(a.Length, b.Length), scale
-	case kindA == schema.KindBytes && kindB == kindA:
-		wide = schema.Column{Type: schema.Blob, Length: math.MaxUint32}
-	default:
-		wide = schema.Column{Type: schema.Text, Length: math.MaxUint32, Charset: "utf8mb4", Collation: "utf8mb4_bin"}
-		return &wide, kindA == schema.KindText && kindB == kindA
-	}
-	return &wide, true
-}
-
 // join adds a shard to a merged table, which is created again if it was dropped.
 func (k *change) join(ctx context.Context) error {
-	builds, err := k.builds(ctx)
+	builds, others, err := k.otherShards(ctx)
 	if err != nil {
 		return err
 	}
@@ -113,15 +70,14 @@ func (k *change) join(ctx context.Context) error {
 	if len(builds) == 0 {
 		return k.steps(ctx, Create{r.Table()})
 	}
-	var others []*Relation
 	r.Form, r.Types = builds[0].Form, map[string]string{}
 	for _, build := range builds {
-		others = append(others, build.Relation(r.Target))
 		maps.Copy(r.Types, build.Types)
 	}
 	r.retype(func(i int) string { return r.Types[r.Form.column(r.Shape.Columns[i].Name)] })
-	if r.Built = r.current(); r.Built.validate() != nil {
-		return r.Built.validate()
+	r.Built = r.current()
+	if err := r.Built.validate(); err != nil {
+		return err
 	}
 	step, err := k.conversion(others, append(others, k.r.Table()))
 	if err != nil {
@@ -132,7 +88,7 @@ func (k *change) join(ctx context.Context) error {
 
 // remerge follows a shard that has no rows from one set of columns to another.
 func (k *change) remerge(ctx context.Context, from, to *Relation) error {
-	others, err := k.shards(ctx)
+	_, others, err := k.otherShards(ctx)
 	if err != nil {
 		return err
 	}
@@ -143,6 +99,7 @@ func (k *change) remerge(ctx context.Context, from, to *Relation) error {
 	return k.steps(ctx, step)
 }
 
+// conversion returns the step from the union of some shards to that of others.
 func (k *change) conversion(before, after []*Relation) (step Convert, err error) {
 	step = Convert{Rows: Converted, KeepDropped: k.OnDDL == KeepData}
 	if step.From, err = union(before...); err == nil {
@@ -151,9 +108,10 @@ func (k *change) conversion(before, after []*Relation) (step Convert, err error)
 	return step, err
 }
 
-// alterShard follows an Alter barrier in one shard's rows, while the table has the columns of before and after.
+// alterShard follows an Alter barrier in one shard. It widens the table to the columns of both before and after, moves
+// the shard's values between those, and then narrows the table to the columns that some shard still has.
 func (k *change) alterShard(ctx context.Context, was *Record) error {
-	others, err := k.shards(ctx)
+	_, others, err := k.otherShards(ctx)
 	if err != nil {
 		return err
 	}
@@ -171,26 +129,32 @@ func (k *change) alterShard(ctx context.Context, was *Record) error {
 	if err != nil {
 		return err
 	}
-	assign, merged := Assign{Table: widen.To}, widen.To
+	k.tidying = append(k.tidying, narrow)
+	if set := k.shardAssignments(from, to, widen.To, narrow.To); set != nil {
+		return k.steps(ctx, widen, Assign{Table: widen.To, Set: set})
+	}
+	return k.steps(ctx, widen)
+}
+
+// shardAssignments returns what takes a shard's rows from one set of columns to another, in the widened table.
+func (k *change) shardAssignments(from, to, widened, narrowed *Relation) (set []Assignment) {
 	for _, c := range to.Columns[:len(k.b.From)] {
 		switch origin := from.At(k.b.From[c.Index]); {
+		// A NULL needs writing only over the values of a former column with that name.
 		case origin == nil && (!k.b.Fill[c.Index].Null || from.Named(c.Name) != nil || k.OnDDL == KeepData):
-			assign.Set = append(assign.Set, Assignment{Column: *merged.Named(c.Name), Of: c, Value: k.b.Fill[c.Index]})
+			set = append(set, Assignment{Column: *widened.Named(c.Name), Of: c, Value: k.b.Fill[c.Index]})
 		case origin != nil && origin.Name != c.Name:
-			assign.Set = append(assign.Set, Assignment{Column: *merged.Named(c.Name), From: merged.Named(origin.Name)})
+			set = append(set, Assignment{Column: *widened.Named(c.Name), From: widened.Named(origin.Name)})
 		}
 	}
 	for _, c := range from.Columns {
-		// In MySQL, a crash can leave the column that narrow drops.
 		stays := slices.ContainsFunc(to.Columns, func(now Column) bool {
 			return now.Name == c.Name || k.r.Form.MySQL && strings.EqualFold(now.Name, c.Name)
 		})
-		if !stays && k.OnDDL != KeepData && (narrow.To.Named(c.Name) != nil || k.r.Form.MySQL) {
-			assign.Set = append(assign.Set, Assignment{Column: *merged.Named(c.Name), Of: c, Value: schema.Value{Null: true}})
+		// A dropped column is emptied if it outlives the narrowing: for another shard, or in MySQL after a crash.
+		if !stays && k.OnDDL != KeepData && (narrowed.Named(c.Name) != nil || k.r.Form.MySQL) {
+			set = append(set, Assignment{Column: *widened.Named(c.Name), Of: c, Value: schema.Value{Null: true}})
 		}
 	}
-	if k.tidying = append(k.tidying, narrow); assign.Set == nil {
-		return k.steps(ctx, widen)
-	}
-	return k.steps(ctx, widen, assign)
+	return set
 }

@@ -81,22 +81,23 @@ func (n Name) Helper(kind string, details ...string) Name {
 	return Name{n.Schema, fmt.Sprintf("millrace_%s_%x", kind, sum[:8])}
 }
 
+// apply returns a name in the letter case, and no longer than the database takes.
 func (c NameCase) apply(name string) string {
 	switch c {
 	case Upper:
-		return Fit(strings.ToUpper(name))
+		return fit(strings.ToUpper(name))
 	case KeepCase:
-		return Fit(name)
+		return fit(name)
 	default:
-		return Fit(strings.ToLower(name))
+		return fit(strings.ToLower(name))
 	}
 }
 
 // maxName is PostgreSQL's limit, in bytes. It would cut a longer name silently.
 const maxName = 63
 
-// Fit cuts a long name, and ends it in a hash of the whole.
-func Fit(name string) string {
+// fit cuts a long name, and ends it in a hash of the whole.
+func fit(name string) string {
 	if len(name) <= maxName {
 		return name
 	}

@@ -16,7 +16,8 @@ import (
 type Reader struct {
 	envelopes     envelope.Reader
 	before, after schema.Row
-	names         []byte
+	// names backs the text of the added columns: the operation's letter, the database and the table.
+	names []byte
 }
 
 // Read returns the row that a change removes or replaces, and the one that it writes. With a soft delete, a delete writes one.
@@ -31,6 +32,7 @@ func (r *Reader) Read(t *Table, change batch.Change) (before, after schema.Row, 
 	return before, after, err
 }
 
+// extend appends a value for each Role after Data to both rows.
 func (r *Reader) extend(t *Table, before, after schema.Row) (_, _ schema.Row, err error) {
 	var op envelope.Op
 	var commit, deleted int64

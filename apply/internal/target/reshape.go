@@ -10,30 +10,40 @@ import (
 	"github.com/millrace-cdc/millrace/schema"
 )
 
-// alter changes the columns as an Alter barrier says, and keeps the rows.
+// alter changes the columns as an Alter barrier says, and keeps the rows. During a resync, those are the stage's.
 func (k *change) alter(ctx context.Context, was *Record) error {
 	r := k.r
 	if !r.Staged {
-		if r.Built = r.current(); r.Form.Merge {
+		r.Built = r.current()
+		if r.Form.Merge {
 			return k.alterShard(ctx, was)
 		}
 	}
-	origin, fill := slices.Clone(k.b.From), slices.Clone(k.b.Fill)
-	for role := SourceDB; role <= CommitTime; role++ {
-		origin, fill = append(origin, len(was.Shape.Columns)+int(role-SourceDB)), append(fill, schema.Value{})
-	}
 	for i, to := range r.relations() {
-		from := was.relations()[i]
-		for n, c := range to.Columns { // the rows of others may have NULLs that the source has not
-			if old := from.At(origin[c.Index]); r.Shared && old != nil && !c.Key {
-				to.Columns[n].Required = c.Required && old.Required
-			}
-		}
-		if err := k.steps(ctx, Alter{from, to, origin, fill, k.OnDDL == KeepData && to.Name == r.Target, k.b.Epochs[0].Number, r.TopicID}); err != nil {
+		if err := k.steps(ctx, k.alteration(was.relations()[i], to)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// alteration returns the barrier's step for one of the table's relations.
+func (k *change) alteration(from, to *Relation) Alter {
+	step := Alter{From: from, To: to, KeepDropped: k.OnDDL == KeepData && to.Name == k.r.Target, Epoch: k.b.Epochs[0].Number, TopicID: k.r.TopicID}
+	for i, c := range to.Columns {
+		origin := slices.IndexFunc(from.Columns, func(old Column) bool {
+			return old.Role == c.Role && (c.Role != Data || old.Index == k.b.From[c.Index])
+		})
+		var fill schema.Value
+		if c.Role == Data {
+			fill = k.b.Fill[c.Index]
+		}
+		step.Origin, step.Fill = append(step.Origin, origin), append(step.Fill, fill)
+		if k.r.Shared && origin >= 0 && !c.Key { // the rows of others may have NULLs that the source has not
+			to.Columns[i].Required = c.Required && from.Columns[origin].Required
+		}
+	}
+	return step
 }
 
 // swap makes the target equal to the staged copy. The target stays the same
@@ -47,17 +57,18 @@ func (k *change) swap(ctx context.Context) (err error) {
 	case stage.Keyless():
 		err = k.steps(ctx, Clear{Table: r.Table(), Ledger: r.Ledger()})
 	default:
-		err = k.steps(ctx, Clear{r.Table(), r.Ledger(), stage})
-	}
-	var steps []Step
-	if r.Built = r.current(); r.Shared {
-		steps = append(steps, Truncate{r.Ledger().Name, true})
-	}
-	for _, sink := range r.relations() {
-		steps = append(steps, Copy{stage, sink})
+		err = k.steps(ctx, Clear{Table: r.Table(), Ledger: r.Ledger(), Except: stage})
 	}
 	if err != nil {
 		return err
+	}
+	r.Built = r.current()
+	var steps []Step
+	if r.Shared {
+		steps = append(steps, Truncate{Name: r.Ledger().Name, Gently: true})
+	}
+	for _, sink := range r.relations() {
+		steps = append(steps, Copy{From: stage, To: sink})
 	}
 	if err = k.steps(ctx, steps...); errors.Is(err, ErrRefused) {
 		return fmt.Errorf("it refuses a row of the resync, which goes in whole or not at all; change the target so that it takes the row, "+
@@ -70,6 +81,7 @@ func (k *change) swap(ctx context.Context) (err error) {
 func (k *change) rebuild(ctx context.Context) error {
 	r, was := k.r, *k.r
 	r.Built = r.current()
+	// The rows are marked as deleted, and not removed, only if the marks mean the same afterwards.
 	cleared := *was.Built
 	cleared.Form.SoftDelete = cleared.Form.SoftDelete && r.Form.SoftDelete && keyNames(was.Table()) == keyNames(r.Table())
 	if was.Built.Form.SoftDelete && !cleared.Form.SoftDelete {
@@ -85,12 +97,12 @@ func (k *change) rebuild(ctx context.Context) error {
 		return k.remerge(ctx, was.Table(), r.Table())
 	case r.Shared:
 		convert.Rows = Converted
-		return k.steps(ctx, first, Truncate{r.Ledger().Name, true}, convert, Convert{From: was.Ledger(), To: r.Ledger()})
+		return k.steps(ctx, first, Truncate{Name: r.Ledger().Name, Gently: true}, convert, Convert{From: was.Ledger(), To: r.Ledger()})
 	case cleared.Form.SoftDelete:
 		convert.Rows = Blanked
 	default:
-		// With whole transactions, users have foreign keys, and readers a state to keep.
-		first = Truncate{r.Target, k.Consistency == ByTransaction && sameColumns(was.Built, r.Built)}
+		// With whole transactions, TRUNCATE would fail on the user's foreign keys, and show readers an empty table.
+		first = Truncate{Name: r.Target, Gently: k.Consistency == ByTransaction && sameColumns(was.Built, r.Built)}
 	}
 	return k.steps(ctx, first, convert)
 }

@@ -106,7 +106,7 @@ func (o Options) validate(key string) error {
 	return nil
 }
 
-// TypeName is a type of the target database. It goes into SQL, so it can be nothing else.
+// TypeName is a type of the target database. It goes into SQL unquoted, so nothing but a type's name is accepted.
 type TypeName string
 
 var typeName = regexp.MustCompile(`^[a-z_][a-z0-9_]*(\.[a-z_][a-z0-9_]*)?( precision| varying)?(\(\d+(, ?\d+)?\))?( unsigned| with time zone| without time zone)?(\[\])?$`)

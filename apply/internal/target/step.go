@@ -1,11 +1,16 @@
 package target
 
 import (
+	"fmt"
+
 	"github.com/millrace-cdc/millrace/schema"
 )
 
 // Step is one of the types in this file.
-type Step interface{ step() }
+type Step interface {
+	// Subject returns the table that the step changes. It is empty if there can be several.
+	Subject() Name
+}
 
 // Create makes a table, and its schema if that is missing. It does nothing if the table exists.
 type Create struct{ *Relation }
@@ -30,8 +35,8 @@ type Clear struct{ Table, Ledger, Except *Relation }
 // Copy writes the rows of From, which has To's columns, into To. A row that differs only in its notes stays as it is. It is no DDL.
 type Copy struct{ From, To *Relation }
 
-// Alter changes a table's columns and keeps its rows. For each column of To, by its Index,
-// Origin has the Index in From, or else -1 and Fill has the value that the rows get.
+// Alter changes a table's columns and keeps its rows. For each of To.Columns,
+// Origin has its place in From.Columns, or else -1 and Fill has the value that the rows get.
 type Alter struct {
 	From, To *Relation
 	Origin   []int
@@ -42,6 +47,9 @@ type Alter struct {
 	Epoch   int64
 	TopicID string
 }
+
+// Aside returns a new name for a column whose name one of To needs: one that was kept after a drop, or that the user added.
+func (s Alter) Aside(name string) string { return fit(fmt.Sprintf("%s_before_%d", name, s.Epoch)) }
 
 // Convert gives a table the columns and key of To. Columns are matched by name, and the table may have some of them, or lack some of From, already.
 type Convert struct {
@@ -56,9 +64,11 @@ type Leftovers uint8
 
 // The choices.
 const (
+	// NoRows is for a table that is empty.
 	NoRows Leftovers = iota
 	// Blanked rows get NULL in a column outside the key whose type changes.
 	Blanked
+	// Converted rows keep their values, in the new types.
 	Converted
 )
 
@@ -84,13 +94,15 @@ type Follow struct {
 	CommitMicros int64
 }
 
-func (Create) step()   {}
-func (Drop) step()     {}
-func (Truncate) step() {}
-func (Custom) step()   {}
-func (Clear) step()    {}
-func (Copy) step()     {}
-func (Alter) step()    {}
-func (Convert) step()  {}
-func (Assign) step()   {}
-func (Follow) step()   {}
+// The tables that the steps change.
+
+func (s Create) Subject() Name   { return s.Name }
+func (s Drop) Subject() Name     { return s.Name }
+func (s Truncate) Subject() Name { return s.Name }
+func (Custom) Subject() Name     { return Name{} }
+func (s Clear) Subject() Name    { return s.Table.Name }
+func (s Copy) Subject() Name     { return s.To.Name }
+func (s Alter) Subject() Name    { return s.To.Name }
+func (s Convert) Subject() Name  { return s.To.Name }
+func (s Assign) Subject() Name   { return s.Table.Name }
+func (Follow) Subject() Name     { return Name{} }

@@ -3,39 +3,10 @@ package target
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/json"
 	"fmt"
-	"slices"
-	"strconv"
 
 	"github.com/millrace-cdc/millrace/pkg/control"
 )
-
-// Version is the format of apply's own tables. Text in their keys compares by its bytes.
-//
-//	millrace_jobs   (consumer_group, subset; version, control_topic_id, control_offset, skipped_to, cut_topic_id, cut_offset)
-//	millrace_tables (consumer_group, topic; epoch, target, record), with an index on target
-//	millrace_marks  (consumer_group, topic, "partition"; next_offset, epoch)
-const Version = 1
-
-// Own returns one of apply's own tables, quoted.
-func (t *Target) Own(table string) string { return Name{t.Home(), "millrace_" + table}.SQL() }
-
-// Subset tells apart the members of a group that take different tables. Each passes over the others' barriers, so each has its own Place.
-func (t *Target) Subset() string {
-	if len(t.Tables) == 0 {
-		return ""
-	}
-	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%q", t.Tables)))
-}
-
-func text(n int64) string { return strconv.FormatInt(n, 10) }
-
-func number(text string) int64 {
-	n, _ := strconv.ParseInt(text, 10, 64) // the database printed it
-	return n
-}
 
 // Place is where a group goes on in the job's own topics.
 type Place struct {
@@ -48,7 +19,7 @@ type Place struct {
 	Cut        int64
 }
 
-// Uneven is no topic's id.
+// Uneven is a CutTopicID that no topic has.
 const Uneven = "-"
 
 // ReadPlace returns the member's place. A subset that is new starts where its group did. For a group that is new, SkippedTo is -1 and there is no topic.
@@ -68,17 +39,18 @@ func (c *Conn) ReadPlace(ctx context.Context) (place Place, stored bool, err err
 	return place, false, err
 }
 
-// Resume returns the member's place, and its tables as the barriers before that left them.
+// Resume returns the member's place, which it stores if it is new, and its tables as the barriers before that left them.
 func (c *Conn) Resume(ctx context.Context, controlTopicID string) (_ Place, tables []*Table, err error) {
 	err = c.transact(ctx, func() error {
-		if err := c.db.Lock(ctx, "group "+c.Group); err != nil {
+		if err := c.lockGroup(ctx); err != nil {
 			return err
 		}
 		place, stored, err := c.ReadPlace(ctx)
 		if err != nil {
 			return err
 		}
-		if place.ControlTopicID = cmp.Or(place.ControlTopicID, controlTopicID); !stored {
+		place.ControlTopicID = cmp.Or(place.ControlTopicID, controlTopicID)
+		if !stored {
 			_, err = c.db.Exec(ctx, "INSERT INTO "+c.Own("jobs")+" VALUES ($1, $2, $3, $4, $5, $6, '', 0)",
 				c.Group, c.Subset(), text(Version), place.ControlTopicID, text(place.Control), text(place.SkippedTo))
 		}
@@ -124,6 +96,7 @@ func (c *Conn) Save(ctx context.Context, place Place, epochs map[string]int64, m
 	})
 }
 
+// behind reports whether any stored number is below the believed one.
 func behind[K comparable](stored, believed map[K]int64) bool {
 	for key, n := range believed {
 		if stored[key] < n {
@@ -133,59 +106,5 @@ func behind[K comparable](stored, believed map[K]int64) bool {
 	return false
 }
 
-// ReadTables returns the group's tables that this member takes.
-func (c *Conn) ReadTables(ctx context.Context) ([]*Table, error) {
-	tables, err := c.readTables(ctx, nil, "")
-	return slices.DeleteFunc(tables, func(t *Table) bool { return !c.Takes(t.Shape.Name) }), err
-}
-
-// ReadTable returns the table of a topic, or nil.
-func (c *Conn) ReadTable(ctx context.Context, topic string) (*Table, error) {
-	return first(c.readTables(ctx, nil, " AND topic = $2", topic))
-}
-
-func first(tables []*Table, err error) (*Table, error) {
-	if len(tables) == 0 {
-		return nil, err
-	}
-	return tables[0], err
-}
-
-// readTables reads the group's tables that meet a condition, whose parameters begin at $2.
-func (c *Conn) readTables(ctx context.Context, known *Table, condition string, args ...string) (tables []*Table, err error) {
-	rows, err := c.db.Query(ctx, "SELECT epoch, record FROM "+c.Own("tables")+" WHERE consumer_group = $1"+condition, append([]string{c.Group}, args...)...)
-	for _, row := range rows {
-		table, err := c.compile(number(row[0]), row[1], known)
-		if err != nil {
-			return nil, err
-		}
-		tables = append(tables, table)
-	}
-	return tables, err
-}
-
-// lockTable reads a table's row for a barrier. It returns nil if there is none.
-func (c *Conn) lockTable(ctx context.Context, topic string, known *Table) (*Table, error) {
-	return first(c.readTables(ctx, known, " AND topic = $2 FOR UPDATE NOWAIT", topic))
-}
-
-// store writes a table's record in an epoch. was is the table as it was read, or nil for a new one.
-func (c *Conn) store(ctx context.Context, r *Record, epoch int64, was *Table) (*Table, error) {
-	r.Version, r.KeySchema, r.ValueSchema = Version, "", ""
-	encoded, err := json.Marshal(r)
-	if err != nil {
-		return nil, err
-	}
-	args := []string{c.Group, r.Topic, text(epoch), r.Target.SQL(), string(encoded)}
-	if r.Yielded {
-		args[3] = ""
-	}
-	sql := "INSERT INTO " + c.Own("tables") + " VALUES ($1, $2, $3, $4, $5)"
-	if was != nil { // DDL may have ended the lock on the row
-		sql, args = "UPDATE "+c.Own("tables")+" SET epoch = $3, target = $4, record = $5 WHERE consumer_group = $1 AND topic = $2 AND epoch = $6", append(args, text(was.Epoch))
-	}
-	if matched, err := c.db.Exec(ctx, sql, args...); err != nil || matched == 0 {
-		return nil, cmp.Or(err, ErrMoved)
-	}
-	return c.compile(epoch, string(encoded), was)
-}
+// lockGroup keeps other members from resuming or skipping, until the transaction ends.
+func (c *Conn) lockGroup(ctx context.Context) error { return c.db.Lock(ctx, "group "+c.Group) }
