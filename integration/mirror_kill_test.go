@@ -133,3 +133,16 @@ func (f killedForm) run(j *job, fatal *regexp.Regexp) {
 	}
 	j.t.Logf("%d kills", total)
 }
+
+func TestMySQLTargetWaitsForAReadersLock(t *testing.T) {
+	t.Parallel()
+	j := newMirroredJob(t, plain)
+	j.createFence()
+	j.createItems("items", 3)
+	_, apply := j.startSynced()
+	j.execTarget("BEGIN", "SELECT * FROM st_items")
+	j.exec("ALTER TABLE items ADD n INT DEFAULT 1")
+	apply.awaitOutput("waits for a lock")
+	j.execTarget("COMMIT")
+	j.settle()
+}

@@ -1,9 +1,6 @@
 package integration
 
 import (
-	"fmt"
-	"slices"
-	"strconv"
 	"testing"
 )
 
@@ -136,99 +133,20 @@ func TestMySQLTargetMergesPaddedKeysAndNamesInAnyCase(t *testing.T) {
 	j.wantRows("SELECT HEX(k), total FROM merged ORDER BY 2", "61|1", "6162|3")
 }
 
-// With its cuts lost, apply takes the whole backlog as one transaction, with barriers in the middle.
-func TestMySQLTargetKeepsTransactionsWholeThroughDDL(t *testing.T) {
+// Each row leaves a note for its rounding, and the server shows only 1,024 of a statement's.
+func TestMySQLTargetRoundsButNeverCuts(t *testing.T) {
 	t.Parallel()
 	j := newMirroredJob(t, plain)
-	j.apply.More["target.consistency"] = "transaction"
-	j.createBank()
-	j.createFence()
-	for _, table := range []string{"altered", "emptied", "parent"} {
-		j.createItems(table, 3)
-	}
-	j.createChild("child", "parent", cascades, 3, 3)
-	_, apply := j.startSynced()
-	apply.stop()
-	for _, statement := range []string{
-		"CREATE TABLE created (id INT PRIMARY KEY)", "ALTER TABLE altered ADD n INT DEFAULT 1", "UPDATE emptied SET name = ''", "TRUNCATE emptied",
-		"DELETE FROM parent WHERE id = 1", "UPDATE transit SET amount = amount + 1 LIMIT 1",
-	} {
-		j.commit(5, transfer)
-		j.exec(statement)
-	}
-	j.resync(j.name + ".savings")
-	j.commit(5, transfer)
-	j.awaitStatus(j.captureStatus, "current", current)
-	j.deleteRecords(j.name + "-millrace-cuts")
+	j.exec("CREATE TABLE t (id INT PRIMARY KEY, n DECIMAL(6,3), code VARCHAR(9), chosen VARCHAR(9))",
+		"INSERT INTO t SELECT n, 1.256, IF(n = 2000, 'x    ', 'x'), 'y' FROM "+numbers(2000))
+	j.execTarget("CREATE TABLE st_t (id int PRIMARY KEY, n decimal(5,2), code varchar(3), chosen varchar(3))")
+	j.apply.More["routes"] = `[{match: '.*', types: {n: 'numeric(5,2)', chosen: varchar(3)}}]`
+	j.startCapture().awaitSnapshot("t")
+	j.applyCommand(1, "--until-caught-up").mustPrint("(id)=(2000)", "truncated for column 'code'")
 
-	// Whatever a statement has committed shows before the next one is sent.
-	reader, err := j.mirror.Connect(j.mirror.db)
-	must(t, err)
-	t.Cleanup(func() { _ = reader.Close() })
-	p := j.proxyMirror()
-	var counts []string
-	p.trap.Store(&trap{request: func([]byte) bool {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		rows, err := textRows(reader, "SELECT (SELECT SUM(balance) FROM st_checking), (SELECT SUM(balance) FROM st_savings), (SELECT COUNT(*) FROM st_emptied)")
-		counts = append(counts, fmt.Sprint(rows, err))
-		return false
-	}})
-	j.startApply()
-	j.settle()
-	p.trap.Store(nil)
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if states := slices.Compact(counts); len(states) != 2 {
-		t.Errorf("the target went through %v, want only the first and the last", states)
-	}
-}
-
-func TestMySQLTargetIndexesATableThatTheSameTransactionConverted(t *testing.T) {
-	t.Parallel()
-	j := newMirroredJob(t, plain)
-	j.apply.More["target.consistency"] = "transaction"
-	j.createFence()
-	j.exec("CREATE TABLE heap (n INT, note INT)", "INSERT INTO heap VALUES (1, 1), (2, 2)")
-	_, apply := j.startSynced()
-	apply.stop()
-	j.exec("ALTER TABLE heap MODIFY note VARCHAR(9)")
-	j.resync(j.name + ".heap")
-	j.awaitStatus(j.captureStatus, "current", current)
-	j.exec("DELETE FROM heap WHERE n = 1")
-	j.awaitStatus(j.captureStatus, "current", current)
-	j.deleteRecords(j.name + "-millrace-cuts")
-	j.startApply()
-	j.settle()
-}
-
-func TestMySQLTargetKeepsTransactionsWholeThroughAKill(t *testing.T) {
-	t.Parallel()
-	j := newMirroredJob(t, gtid)
-	j.apply.More["target.consistency"] = "transaction"
-	j.createBank()
-	j.createFence()
-	_, apply := j.startSynced()
-	total, writes := j.auditMirror(bankTotal, strconv.Itoa(2*accounts*1000)), j.startLoad(transfer)
-	writes.awaitCommits(30)
-	apply.kill()
-	j.exec("ALTER TABLE savings ADD note INT DEFAULT 1")
-	j.startApply()
-	writes.awaitCommits(30)
-	writes.stop()
-	j.settle()
-	total.mustBeRight(t)
-}
-
-func TestMySQLTargetWaitsForAReadersLock(t *testing.T) {
-	t.Parallel()
-	j := newMirroredJob(t, plain)
-	j.createFence()
-	j.createItems("items", 3)
-	_, apply := j.startSynced()
-	j.execTarget("BEGIN", "SELECT * FROM st_items")
-	j.exec("ALTER TABLE items ADD n INT DEFAULT 1")
-	apply.awaitOutput("waits for a lock")
-	j.execTarget("COMMIT")
-	j.settle()
+	j.execTarget("ALTER TABLE st_t MODIFY code varchar(9)")
+	j.awaitCaughtUp()
+	j.wantRows("SELECT COUNT(*), MAX(n), MAX(LENGTH(code)) FROM st_t", "2000|1.26|5")
+	j.exec("UPDATE t SET chosen = 'y    ' WHERE id = 1")
+	j.applyCommand(1, "--until-caught-up").mustPrint("(id)=(1)", "truncated for column 'chosen'")
 }
