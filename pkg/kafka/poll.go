@@ -24,9 +24,10 @@ var boundedCodecs = sync.OnceValue(func() kgo.Decompressor {
 	return client.OptValue(kgo.WithDecompressor).(kgo.Decompressor)
 })
 
-// inflater ends a fetch early once it has inflated enough.
+// inflater is a client's decompressor. It ends a fetch early once that has inflated to inflatedBytes.
 type inflater struct{ inflated atomic.Int64 }
 
+// OnBrokerRead starts the count anew with each fetch.
 func (i *inflater) OnBrokerRead(_ kgo.BrokerMetadata, key int16, _ int, _, _ time.Duration, _ error) {
 	if kmsg.Key(key) == kmsg.Fetch {
 		i.inflated.Store(0)
@@ -39,7 +40,8 @@ func (i *inflater) Decompress(packed []byte, codec kgo.CompressionCodecType) ([]
 	}
 	plain, err := boundedCodecs().Decompress(packed, codec)
 	extra := overhead(plain)
-	if i.inflated.Add(int64(len(plain)) + extra); extra > MaxBatchBytes {
+	i.inflated.Add(int64(len(plain)) + extra)
+	if extra > MaxBatchBytes {
 		return nil, kgo.ErrMaxDecompress
 	}
 	return plain, err
@@ -60,7 +62,7 @@ func overhead(records []byte) (bytes int64) {
 }
 
 // Poll is PollFetches, except that a batch which inflates past MaxBatchBytes comes as one
-// empty record. Every reader takes that as it takes any other record of a stranger.
+// empty record. Readers treat that like any other record which Millrace did not write.
 func Poll(ctx context.Context, client *kgo.Client) kgo.Fetches {
 	fetches := client.PollFetches(ctx)
 	for _, fetch := range fetches {
@@ -75,4 +77,15 @@ func Poll(ctx context.Context, client *kgo.Client) kgo.Fetches {
 		}
 	}
 	return fetches
+}
+
+// pollFor is Poll, except that it gives up and reports false if nothing comes for a while.
+func pollFor(ctx context.Context, client *kgo.Client, patience time.Duration) (fetches kgo.Fetches, came bool) {
+	limited, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	fetches = Poll(limited, client)
+	if ctx.Err() == nil && errors.Is(fetches.Err0(), context.DeadlineExceeded) {
+		return nil, false
+	}
+	return fetches, true
 }

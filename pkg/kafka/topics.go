@@ -68,7 +68,7 @@ type TopicSettings map[string]string
 
 // The kinds of topic.
 var (
-	// Expiring shows a gap. A consumer that falls behind a compacted topic can miss a delete without noticing.
+	// Expiring lets a consumer that falls behind notice the gap. With compaction, it could miss a delete unnoticed.
 	Expiring = TopicSettings{"cleanup.policy": "delete"}
 	// Compacted is for a topic that is read whole. Only closed segments are compacted.
 	Compacted = TopicSettings{"cleanup.policy": "compact", "segment.ms": "600000", "min.cleanable.dirty.ratio": "0.1"}
@@ -113,7 +113,7 @@ func Create(ctx context.Context, client *kgo.Client, partitions int32, settings 
 			case result.Err == nil, errors.Is(result.Err, kerr.TopicAlreadyExists):
 			case errors.Is(result.Err, kerr.InvalidReplicationFactor) && (size > max(brokers, 1) || size == 2): // Redpanda takes only odd numbers
 				names = append(names, name)
-			case errors.Is(result.Err, kerr.InvalidTopicException) && strings.Contains(name, "."):
+			case errors.Is(result.Err, kerr.InvalidTopicException) && strings.Contains(name, "."): // Kafka takes a.b and a_b for one name
 				colliding = append(colliding, name)
 			default:
 				return nil, fmt.Errorf("create the topic %s: %w %s", name, Classify(result.Err), result.ErrMessage)
@@ -126,15 +126,21 @@ func Create(ctx context.Context, client *kgo.Client, partitions int32, settings 
 // Ensure creates those of some topics of one partition that are missing.
 func Ensure(ctx context.Context, client *kgo.Client, topics map[string]TopicSettings) error {
 	existing, err := Topics(ctx, client, slices.Collect(maps.Keys(topics))...)
+	if err != nil {
+		return err
+	}
 	for name, settings := range topics {
-		if _, exists := existing[name]; !exists && err == nil {
-			_, err = Create(ctx, client, 1, settings, name)
+		if _, exists := existing[name]; exists {
+			continue
+		}
+		if _, err := Create(ctx, client, 1, settings, name); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
-// Settled retries a question about topics for the moment that it takes brokers to learn of them.
+// Settled asks again while the error is a passing one, for up to 20 s. Brokers take a moment to learn of a new topic.
 func Settled[T any](ctx context.Context, ask func() (T, error)) (T, error) {
 	pauses := backoff.NewExponentialBackOff()
 	pauses.InitialInterval, pauses.MaxInterval = 10*time.Millisecond, 500*time.Millisecond
@@ -145,40 +151,4 @@ func Settled[T any](ctx context.Context, ask func() (T, error)) (T, error) {
 		}
 		return answer, err
 	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(20*time.Second))
-}
-
-// Offsets holds an offset for each partition of some topics.
-type Offsets map[string][]int64
-
-// Lister is one of kadm's ways to list offsets.
-type Lister = func(*kadm.Client, context.Context, ...string) (kadm.ListedOffsets, error)
-
-// The offsets that List can ask for.
-var (
-	Starts Lister = (*kadm.Client).ListStartOffsets
-	Ends   Lister = (*kadm.Client).ListEndOffsets
-	// StableEnds lie before any transaction that is still open.
-	StableEnds Lister = (*kadm.Client).ListCommittedOffsets
-)
-
-// List returns offsets of topics that exist.
-func List(ctx context.Context, client *kgo.Client, list Lister, names ...string) (Offsets, error) {
-	offsets := Offsets{}
-	if len(names) == 0 {
-		return offsets, nil
-	}
-	listed, err := Settled(ctx, func() (kadm.ListedOffsets, error) {
-		listed, err := list(kadm.NewClient(client), ctx, names...)
-		return listed, Classify(errors.Join(err, listed.Error()))
-	})
-	if err != nil {
-		return nil, fmt.Errorf("list the offsets of %s: %w", check.Some(names), err)
-	}
-	for topic, partitions := range listed {
-		offsets[topic] = make([]int64, len(partitions))
-		for partition, at := range partitions {
-			offsets[topic][partition] = at.Offset
-		}
-	}
-	return offsets, nil
 }

@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -20,12 +22,9 @@ type Span struct {
 }
 
 // Read visits the committed records in some spans, one to a partition, until visit returns false.
+// Records that have expired are passed over.
 func Read(ctx context.Context, settings config.Kafka, spans []Span, visit func(*kgo.Record) bool) error {
-	type place struct {
-		topic     string
-		partition int32
-	}
-	starts, ends := map[string]map[int32]kgo.Offset{}, map[place]int64{}
+	starts, unread := map[string]map[int32]kgo.Offset{}, spanEnds{}
 	for _, s := range spans {
 		if s.From >= s.To {
 			continue
@@ -33,9 +32,10 @@ func Read(ctx context.Context, settings config.Kafka, spans []Span, visit func(*
 		if starts[s.Topic] == nil {
 			starts[s.Topic] = map[int32]kgo.Offset{}
 		}
-		starts[s.Topic][s.Partition], ends[place{s.Topic, s.Partition}] = kgo.NewOffset().At(s.From), s.To
+		starts[s.Topic][s.Partition] = kgo.NewOffset().At(s.From)
+		unread[partition{s.Topic, s.Partition}] = s.To
 	}
-	if len(ends) == 0 {
+	if len(unread) == 0 {
 		return nil
 	}
 	client, err := Connect(ctx, settings, kgo.ConsumePartitions(starts), kgo.FetchMaxWait(100*time.Millisecond), kgo.FetchMaxBytes(4<<20),
@@ -44,24 +44,50 @@ func Read(ctx context.Context, settings config.Kafka, spans []Span, visit func(*
 		return err
 	}
 	defer client.Close()
-	for len(ends) > 0 {
-		fetches := Poll(ctx, client)
+	for len(unread) > 0 {
+		fetches, came := pollFor(ctx, client, time.Second)
+		if !came {
+			if err := unread.dropExpired(ctx, client); err != nil {
+				return err
+			}
+		}
 		if failed := fetches.Errors(); len(failed) > 0 {
 			return fmt.Errorf("read %s: %w", cmp.Or(failed[0].Topic, spans[0].Topic), Classify(failed[0].Err))
 		}
 		for record := range fetches.RecordsAll() {
-			at := place{record.Topic, record.Partition}
-			end, open := ends[at]
+			at := partition{record.Topic, record.Partition}
+			end, open := unread[at]
 			if record.Offset < end && !record.Attrs.IsControl() && !visit(record) {
 				return nil
 			}
 			if open && record.Offset+1 >= end {
-				delete(ends, at)
-				client.PauseFetchPartitions(map[string][]int32{at.topic: {at.partition}})
+				delete(unread, at)
+				client.PauseFetchPartitions(map[string][]int32{at.topic: {at.number}})
 			}
 		}
 	}
 	return nil
+}
+
+type partition struct {
+	topic  string
+	number int32
+}
+
+// spanEnds holds the end of each span that is still being read.
+type spanEnds map[partition]int64
+
+// dropExpired removes the spans that lie wholly before their partition's start. No record would come to end them.
+func (e spanEnds) dropExpired(ctx context.Context, client *kgo.Client) error {
+	topics := map[string]bool{}
+	for at := range e {
+		topics[at.topic] = true
+	}
+	starts, err := List(ctx, client, Starts, slices.Collect(maps.Keys(topics))...)
+	maps.DeleteFunc(e, func(at partition, end int64) bool {
+		return int(at.number) < len(starts[at.topic]) && starts[at.topic][at.number] >= end
+	})
+	return err
 }
 
 // Scan visits the committed records that a topic of one partition has now, from an offset on. It returns the offset after them.
@@ -103,24 +129,4 @@ func Keep(latest map[string][]byte, record *kgo.Record) {
 	} else {
 		latest[string(record.Key)] = bytes.Clone(record.Value) // or it would keep its whole fetch in memory
 	}
-}
-
-// Plain are the options of a producer that writes now and then, outside transactions, to topics of one partition.
-var Plain = []kgo.Opt{kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0), kgo.ProducerBatchMaxBytes(MaxBatchBytes),
-	kgo.AllowIdempotentProduceCancellation()}
-
-// Put writes records to one existing topic of one partition.
-func Put(ctx context.Context, settings config.Kafka, records ...*kgo.Record) error {
-	client, err := Connect(ctx, settings, Plain...)
-	if err != nil {
-		return err
-	}
-	defer client.Close()
-	if err := Require(ctx, client, records[0].Topic); err != nil {
-		return err
-	}
-	if err := client.ProduceSync(ctx, records...).FirstErr(); err != nil {
-		return fmt.Errorf("write to %s: %w", records[0].Topic, Classify(err))
-	}
-	return nil
 }
