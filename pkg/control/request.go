@@ -63,7 +63,7 @@ type Stop struct {
 	// Complete lets the snapshots finish first.
 	Complete  bool   `json:"complete,omitempty"`
 	Savepoint string `json:"savepoint,omitempty"`
-	// Done is when the job stopped for it.
+	// Done is when the job stopped in answer to it.
 	Done time.Time `json:"done,omitzero"`
 }
 

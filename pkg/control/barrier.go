@@ -1,14 +1,6 @@
-// Package control defines what capture tells apply besides rows: the barriers
-// in a job's control topic.
-//
-// A table's history is cut into epochs. Each record carries its epoch in a
-// header, and a barrier starts the next one. Apply runs a barrier once, when it
-// has written everything before it on every partition, and nothing after it.
 package control
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
 	"strconv"
 
@@ -17,9 +9,6 @@ import (
 	"github.com/millrace-cdc/millrace/pkg/envelope"
 	"github.com/millrace-cdc/millrace/schema"
 )
-
-// Version is the format of barriers.
-const Version = 1
 
 // EpochHeader holds a record's epoch, in decimal.
 const EpochHeader = "millrace.epoch"
@@ -100,44 +89,6 @@ type Layout struct {
 	ValueSchema string `json:"value_schema,omitempty"`
 }
 
-// Cascade is a run of foreign-key actions.
-type Cascade struct {
-	// Links are the foreign keys that the steps can reach, at any depth.
-	Links []Link `json:"links"`
-	Steps []Step `json:"steps"`
-	// CommitMicros is the time of the last commit among the steps.
-	CommitMicros int64 `json:"commit_us,omitempty"`
-}
-
-// Link is a foreign key. Tables are named by topic, and columns by index.
-type Link struct {
-	Child   string `json:"child"`
-	Columns []int  `json:"columns"`
-	// Parent is empty if that table is not captured.
-	Parent        string        `json:"parent,omitempty"`
-	ParentColumns []int         `json:"parent_columns"`
-	OnDelete      schema.Action `json:"on_delete,omitempty"`
-	OnUpdate      schema.Action `json:"on_update,omitempty"`
-	// Folded says, for each column, whether MySQL ignores the case of its ASCII letters.
-	Folded []bool `json:"folded"`
-}
-
-// Action returns what the link does when its parent row is deleted, or else updated.
-func (l *Link) Action(deleted bool) schema.Action {
-	if deleted {
-		return l.OnDelete
-	}
-	return l.OnUpdate
-}
-
-// Step is a set of parent keys that went away or changed.
-type Step struct {
-	Link int          `json:"link"`
-	Old  []schema.Row `json:"old"`
-	// New is empty for deletes.
-	New []schema.Row `json:"new,omitempty"`
-}
-
 // Key returns the barrier's key in the compacted control topic. Layouts stay for
 // good. The other barriers of a table share a key, and age out as its records do.
 func (b *Barrier) Key() []byte {
@@ -148,37 +99,4 @@ func (b *Barrier) Key() []byte {
 		return fmt.Appendf(nil, "layout/%s/%d", b.Topic, b.Epochs[0].Number)
 	}
 	return []byte("action/" + b.Epochs[0].Topic)
-}
-
-// Parse reads a barrier.
-func Parse(value []byte) (*Barrier, error) {
-	b := &Barrier{}
-	if err := Unmarshal(value, Version, b); err != nil {
-		return nil, err
-	}
-	if !b.complete() {
-		return nil, fmt.Errorf("the %q barrier is incomplete", b.Action)
-	}
-	return b, nil
-}
-
-// ErrNewer means that a later release wrote a record.
-var ErrNewer = errors.New("upgrade Millrace")
-
-// Unmarshal reads a stored JSON record whose "version" must be the given one.
-func Unmarshal[T any](value []byte, version int, into *T) error {
-	var stamp struct {
-		Version int `json:"version"`
-	}
-	if err := json.Unmarshal(value, &stamp); err != nil || stamp.Version == 0 {
-		return errors.New("it was not written by Millrace")
-	}
-	if stamp.Version > version {
-		return fmt.Errorf("it has format version %d and this release reads up to %d: %w", stamp.Version, version, ErrNewer)
-	}
-	err := json.Unmarshal(value, into)
-	if err != nil {
-		*into = *new(T) // the fields before the fault are filled in
-	}
-	return err
 }
