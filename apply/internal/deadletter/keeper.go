@@ -40,16 +40,19 @@ func (k *keeper) Add(ctx context.Context, r *target.Refusal) error {
 		}
 	}
 	l := Letter{
-		Version, k.Group, time.Now(), r.Table.Shape.Name, r.Table.Target.String(), r.KeyText, r.Cause.Error(),
-		r.Change.Topic, r.Change.Partition, r.Change.Offset, r.Table.Repair([]schema.Row{r.Key}).Repair,
+		Version: version, Group: k.Group, Time: time.Now(),
+		Table: r.Table.Shape.Name, Target: r.Table.Target.String(), Key: r.KeyText, Cause: r.Cause.Error(),
+		Topic: r.Change.Topic, Partition: r.Change.Partition, Offset: r.Change.Offset,
+		Repair: r.Table.Repair([]schema.Row{r.Key}).Repair,
 	}
-	if k.known[l.key()] = true; len(k.known) > k.Limit {
+	k.known[l.key()] = true
+	if len(k.known) > k.Limit {
 		return r.Err(fmt.Sprintf("that is more dead letters than dead_letters.limit, %d: change the target so that it takes the rows, "+
 			"start again and run `apply dlq replay`, or raise the limit", k.Limit))
 	}
 	text, err := json.Marshal(l)
 	k.refusals = append(k.refusals, r)
-	k.records = append(k.records, &kgo.Record{Topic: Topic(k.Job), Key: []byte(l.key()), Value: r.Change.Value, Headers: []kgo.RecordHeader{{Key: header, Value: text}}})
+	k.records = append(k.records, &kgo.Record{Topic: k.topic(), Key: []byte(l.key()), Value: r.Change.Value, Headers: []kgo.RecordHeader{{Key: header, Value: text}}})
 	return err
 }
 

@@ -1,4 +1,3 @@
-// Package deadletter keeps the rows that the target refuses, each with its cause, in a compacted topic.
 package deadletter
 
 import (
@@ -11,7 +10,6 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -22,42 +20,11 @@ import (
 	"github.com/millrace-cdc/millrace/schema"
 )
 
-// Version is the format of letters.
-const Version = 1
-
-// Topic returns the name of a job's dead-letter topic.
-func Topic(job string) string { return job + "-millrace-dead-letters" }
-
 // Settings is the dead_letters section of the configuration.
 type Settings struct {
 	Enabled bool `koanf:"enabled"`
 	// Limit is how many letters a group may have before apply stops.
 	Limit int `koanf:"limit"`
-}
-
-// header holds a Letter, as JSON. The record's value is the refused envelope, and its key names the group and the place.
-const header = "millrace.letter"
-
-// Letter tells of one refused row.
-type Letter struct {
-	Version int         `json:"version"`
-	Group   string      `json:"group"`
-	Time    time.Time   `json:"time"`
-	Table   schema.Name `json:"table"`
-	Target  string      `json:"target"`
-	Key     string      `json:"key"`
-	Cause   string      `json:"cause"`
-
-	Topic     string `json:"topic"`
-	Partition int32  `json:"partition"`
-	Offset    int64  `json:"offset"`
-	// Repair asks for the row again. It is nil if that takes a resync.
-	Repair *control.Repair `json:"repair,omitempty"`
-}
-
-// key is the same when a write is tried again, so that a row has one letter.
-func (l *Letter) key() string {
-	return fmt.Sprintf("%s/%s/%d/%d", l.Group, l.Topic, l.Partition, l.Offset)
 }
 
 // Box is one group's letters.
@@ -69,11 +36,13 @@ type Box struct {
 	// Stored counts the letters that this process has written.
 	Stored atomic.Int64
 
-	// mu guards letters, which is the topic up to next.
+	// mu guards letters, which are those in the topic before the offset next.
 	mu      sync.Mutex
 	letters map[string]*Letter
 	next    int64
 }
+
+func (b *Box) topic() string { return b.Job + "-millrace-dead-letters" }
 
 // Create creates the topic if it is missing.
 func (b *Box) Create(ctx context.Context) error {
@@ -83,9 +52,9 @@ func (b *Box) Create(ctx context.Context) error {
 	}
 	defer client.Close()
 	b.mu.Lock()
-	b.letters, b.next = nil, 0 // it may be a new one
+	b.letters, b.next = nil, 0 // the topic may have been deleted since the last run
 	b.mu.Unlock()
-	return kafka.Ensure(ctx, client, map[string]kafka.TopicSettings{Topic(b.Job): kafka.Compacted})
+	return kafka.Ensure(ctx, client, map[string]kafka.TopicSettings{b.topic(): kafka.Compacted})
 }
 
 // List returns the letters, oldest first.
@@ -96,14 +65,16 @@ func (b *Box) List(ctx context.Context) ([]*Letter, error) {
 		b.letters = map[string]*Letter{}
 	}
 	var unread error
-	next, err := kafka.Scan(ctx, b.Kafka, Topic(b.Job), b.next, func(record *kgo.Record) {
+	next, err := kafka.Scan(ctx, b.Kafka, b.topic(), b.next, func(record *kgo.Record) {
 		delete(b.letters, string(record.Key))
-		if l := new(Letter); len(record.Headers) > 0 && record.Headers[0].Key == header {
-			if err := control.Unmarshal(record.Headers[0].Value, Version, l); err != nil {
-				unread = fmt.Errorf("offset %d of %s cannot be read: %w", record.Offset, record.Topic, err)
-			} else if l.Group == b.Group {
-				b.letters[string(record.Key)] = l
-			}
+		if len(record.Headers) == 0 || record.Headers[0].Key != header { // a removal
+			return
+		}
+		l := &Letter{}
+		if err := control.Unmarshal(record.Headers[0].Value, version, l); err != nil {
+			unread = fmt.Errorf("offset %d of %s cannot be read: %w", record.Offset, record.Topic, err)
+		} else if l.Group == b.Group {
+			b.letters[string(record.Key)] = l
 		}
 	})
 	if err = cmp.Or(err, unread); err == nil {
@@ -117,10 +88,22 @@ func (b *Box) List(ctx context.Context) ([]*Letter, error) {
 // Replay has capture send the rows of some letters again, as the source has them now, and removes
 // the letters. So no newer row is overwritten. A row that is refused again gets a new letter.
 func (b *Box) Replay(ctx context.Context, letters []*Letter) error {
-	var requests []control.Request
-	var removals, records []*kgo.Record
+	var requests, removals []*kgo.Record
+	for _, request := range requestsFor(letters) {
+		requests = append(requests, request.Record(b.Job))
+	}
 	for _, l := range letters {
-		removals = append(removals, &kgo.Record{Topic: Topic(b.Job), Key: []byte(l.key())})
+		removals = append(removals, &kgo.Record{Topic: b.topic(), Key: []byte(l.key())})
+	}
+	if err := kafka.Put(ctx, b.Kafka, requests...); err != nil {
+		return err
+	}
+	return kafka.Put(ctx, b.Kafka, removals...)
+}
+
+// requestsFor gathers the letters' keys into one repair for each table and form of its key. A resync of the table covers its later letters.
+func requestsFor(letters []*Letter) (requests []control.Request) {
+	for _, l := range letters {
 		i := slices.IndexFunc(requests, func(r control.Request) bool {
 			return slices.Contains(r.Resync, l.Table) ||
 				r.Repair != nil && l.Repair != nil && r.Repair.Table == l.Table && reflect.DeepEqual(r.Repair.Columns, l.Repair.Columns)
@@ -129,16 +112,10 @@ func (b *Box) Replay(ctx context.Context, letters []*Letter) error {
 		case i < 0 && l.Repair == nil:
 			requests = append(requests, control.Request{Resync: []schema.Name{l.Table}})
 		case i < 0:
-			requests = append(requests, control.Request{Repair: l.Repair})
+			requests = append(requests, control.Request{Repair: new(*l.Repair)})
 		case requests[i].Repair != nil:
 			requests[i].Repair.Keys = append(requests[i].Repair.Keys, l.Repair.Keys...)
 		}
 	}
-	for _, request := range requests {
-		records = append(records, request.Record(b.Job))
-	}
-	if err := kafka.Put(ctx, b.Kafka, records...); err != nil {
-		return err
-	}
-	return kafka.Put(ctx, b.Kafka, removals...)
+	return requests
 }
