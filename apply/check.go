@@ -10,15 +10,24 @@ import (
 	"github.com/millrace-cdc/millrace/pkg/kafka"
 )
 
-// checkAll connects, and returns every finding. If asked is not set, it is for a start, at which the job need not exist yet.
-func checkAll(ctx context.Context, c *Config, asked bool) (list check.List) {
+// occasion is why the prerequisites are checked.
+type occasion int
+
+const (
+	byCommand occasion = iota
+	atStart            // at which the job need not exist yet
+)
+
+// checkAll connects, and returns every finding.
+func checkAll(ctx context.Context, c *Config, why occasion) (list check.List) {
 	layouts, err := catchup.Layouts(ctx, c.Kafka.Kafka, c.Name)
 	if !errors.Is(err, kafka.ErrNoTopic) {
 		list.Try("Kafka", fmt.Sprintf("the job %s has %d tables", c.Name, len(layouts)), err)
-	} else if asked && c.Input == FromCapture {
+	} else if why == byCommand && c.Input == FromCapture {
 		list.Advise(false, "Kafka", "no job "+c.Name, "one that has run, for its tables to be checked", "start capture, with the same name and brokers")
 	}
-	if client, err := c.registry(); c.Input == FromDebezium && (client != nil || err != nil) {
+	if c.Input == FromDebezium && c.Kafka.Registry.Enabled() {
+		client, err := c.registry()
 		if err == nil {
 			err = client.Ping(ctx)
 		}

@@ -52,7 +52,13 @@ func (i *Input) UnmarshalText(text []byte) error {
 }
 
 func defaultConfig() Config {
-	return Config{Input: FromCapture, Target: target.DefaultSettings(), DeadLetters: deadletter.Settings{Limit: 1000}, Verify: verify.DefaultSettings(), Log: config.DefaultLog()}
+	return Config{
+		Input:       FromCapture,
+		Target:      target.DefaultSettings(),
+		DeadLetters: deadletter.Settings{Limit: 1000},
+		Verify:      verify.DefaultSettings(),
+		Log:         config.DefaultLog(),
+	}
 }
 
 // Validate implements config.File.

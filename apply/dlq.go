@@ -24,9 +24,9 @@ func dlqCommand(c *Config, configured configurer) *cobra.Command {
 			return err
 		}
 		for _, letter := range all {
-			letter.Repair = nil
+			letter.Repair = nil // it is for capture, not for a reader
 		}
-		return output.Show(append(letters{}, all...))
+		return output.Show(append(letters{}, all...)) // in JSON, none is [] and not null
 	})
 	replay := &cobra.Command{
 		Use:   "replay [DB.TABLE...]",
@@ -52,6 +52,7 @@ func (all letters) Print(out io.Writer) {
 	}
 }
 
+// replay has capture send the rows of some tables' letters again, or of all, and waits for the outcome.
 func replay(ctx context.Context, c *Config, tables []string, out io.Writer) error {
 	box := c.deadLetters()
 	wanted := func() ([]*deadletter.Letter, error) {
@@ -85,14 +86,16 @@ func replay(ctx context.Context, c *Config, tables []string, out io.Writer) erro
 	} else if err != nil {
 		return err
 	}
-	if _, err := link.Sync(ctx); err != nil {
+	if _, err := link.Sync(ctx); err != nil { // CatchUp is content with a capture that has stopped meanwhile
 		return fmt.Errorf("%w; it sends the rest when it starts", err)
 	}
 	after, err := wanted()
-	if err == nil && len(after) > 0 {
-		return fmt.Errorf("the target refuses %d rows still: see `apply dlq list`", len(after))
-	} else if err == nil {
-		fmt.Fprintln(out, "The target has taken them.")
+	if err != nil {
+		return err
 	}
-	return err
+	if len(after) > 0 {
+		return fmt.Errorf("the target refuses %d rows still: see `apply dlq list`", len(after))
+	}
+	fmt.Fprintln(out, "The target has taken them.")
+	return nil
 }

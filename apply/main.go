@@ -1,5 +1,3 @@
-// Apply reads a job's topics as a member of a consumer group, and keeps
-// PostgreSQL tables equal to their sources. run.go is its data path.
 package main
 
 import (
@@ -29,11 +27,13 @@ configuration to share the work. SIGTERM drains.
 		return serve(command.Context(), &settings, *untilCaughtUp)
 	})
 
-	root.AddCommand(check.Command(configured, func(ctx context.Context) check.List { return checkAll(ctx, &settings, true) }))
-	for _, command := range []func(*Config, configurer) *cobra.Command{statusCommand, dlqCommand, verifyCommand} {
-		root.AddCommand(command(&settings, configured))
-	}
-	root.AddCommand(daemon.HealthCommand(configured, &settings.Monitor))
+	root.AddCommand(
+		check.Command(configured, func(ctx context.Context) check.List { return checkAll(ctx, &settings, byCommand) }),
+		statusCommand(&settings, configured),
+		dlqCommand(&settings, configured),
+		verifyCommand(&settings, configured),
+		daemon.HealthCommand(configured, &settings.Monitor),
+	)
 	service.Main(root)
 }
 

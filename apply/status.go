@@ -44,59 +44,73 @@ func summarize(ctx context.Context, c *Config) (*status.Summary, error) {
 		s.LagSeconds, s.LagNote = pipeline.Lag(s.Group).Seconds(), "by the last reports, since the target cannot be measured: "+err.Error()
 		return s, nil
 	}
-	capture, published := pipeline.Capture(), map[string]status.Table{}
+	capture := pipeline.Capture()
+	if unfinished := addTables(s, backlogs, capture); unfinished != nil {
+		if s.State == status.Streaming {
+			s.State = status.Snapshotting
+		}
+		if c.Target.Consistency == target.ByTransaction {
+			s.Notes = append(s.Notes, "outside the guarantee of whole transactions, with the tables that share a cascading foreign key with them, until their snapshots finish: "+check.Some(unfinished))
+		}
+	}
 	if capture != nil {
 		s.Position = capture.Position
+		addCaptureLag(s, capture)
+	}
+	letters, err := c.deadLetters().List(ctx)
+	if err != nil && c.DeadLetters.Enabled { // where they are off, the ACLs need not allow the topic
+		return nil, err
+	}
+	if len(letters) > 0 {
+		s.Notes = append(s.Notes, fmt.Sprintf("%d rows are dead letters: see `apply dlq list`", len(letters)))
+	}
+	return s, nil
+}
+
+// addTables adds each table's phase and lag, and their totals. It returns the tables whose snapshots are not finished. capture may be nil.
+func addTables(s *status.Summary, backlogs []*catchup.Backlog, capture *status.Report) (unfinished []string) {
+	published := map[string]status.Table{}
+	if capture != nil {
 		for _, t := range capture.Tables {
 			published[t.Name] = t
 		}
 	}
-	var outside []string
-	s.LagRows = new(int64)
+	var rows int64
 	for _, b := range backlogs {
-		table := status.TableLag{Table: published[b.Name.String()], LagRows: b.Rows, LagSeconds: status.Seconds(b.Since)}
-		table.Name, table.Topic, table.Out = b.Name.String(), b.Topic, 0
-		switch {
-		case b.Table == nil:
-			table.Phase = status.Waiting
-		case b.Table.Staged:
-			table.Phase = status.Resyncing
-		case b.Snapshot && table.Phase == status.Live: // capture is done with it, and apply is not
-			table.Phase = status.Loading
-		}
-		if b.Table != nil {
-			table.Target = b.Table.Target.String()
-		}
-		if table.Phase != status.Live && table.Phase != "" {
-			outside = append(outside, table.Name)
-		}
-		if *s.LagRows, s.LagSeconds = *s.LagRows+b.Rows, max(s.LagSeconds, table.LagSeconds); b.Estimated {
+		table := tableLag(b, published[b.Name.String()])
+		s.Tables = append(s.Tables, table)
+		rows += b.Rows
+		s.LagSeconds = max(s.LagSeconds, table.LagSeconds)
+		if b.Estimated {
 			s.LagNote = "rows are estimated"
 		}
-		s.Tables = append(s.Tables, table)
+		if table.Phase != status.Live && table.Phase != "" {
+			unfinished = append(unfinished, table.Name)
+		}
 	}
-	if outside != nil && s.State == status.Streaming {
-		s.State = status.Snapshotting
+	s.LagRows = &rows
+	return unfinished
+}
+
+// tableLag turns what capture reports of a table, if anything, into what holds for its target.
+func tableLag(b *catchup.Backlog, published status.Table) status.TableLag {
+	table := status.TableLag{Table: published, LagRows: b.Rows, LagSeconds: status.Seconds(b.Since)}
+	table.Name, table.Topic, table.Out = b.Name.String(), b.Topic, 0
+	if b.Table == nil {
+		table.Phase = status.Waiting
+		return table
 	}
-	if outside != nil && c.Target.Consistency == target.ByTransaction {
-		s.Notes = append(s.Notes, "outside the guarantee of whole transactions, with the tables that share a cascading foreign key with them, until their snapshots finish: "+check.Some(outside))
+	table.Target = b.Table.Target.String()
+	if b.Table.Staged {
+		table.Phase = status.Resyncing
+	} else if b.Snapshot && table.Phase == status.Live { // capture is done with it, and apply is not
+		table.Phase = status.Loading
 	}
-	addCaptureLag(s, capture)
-	letters, err := c.deadLetters().List(ctx)
-	if len(letters) > 0 {
-		s.Notes = append(s.Notes, fmt.Sprintf("%d rows are dead letters: see `apply dlq list`", len(letters)))
-	}
-	if !c.DeadLetters.Enabled { // the ACLs need not allow the topic
-		err = nil
-	}
-	return s, err
+	return table
 }
 
 // addCaptureLag counts what has not reached Kafka. Without capture, nobody knows what the source has done since its last report.
 func addCaptureLag(s *status.Summary, capture *status.Report) {
-	if capture == nil {
-		return
-	}
 	lag := capture.Lag(time.Now()).Round(time.Millisecond).Seconds()
 	if capture.State != status.Streaming && capture.State != status.Snapshotting {
 		s.LagSeconds = max(s.LagSeconds, lag)

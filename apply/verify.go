@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -28,38 +29,44 @@ or if a table could not be compared.`,
 	repair := command.Flags().Bool("repair", false, "have capture send what differs again, wait for it, and compare again")
 	command.RunE = configured(func(_ *cobra.Command, tables []string) error {
 		ctx := command.Context()
-		if c.Verify.Repair = *repair; *source != "" {
-			c.Verify.Source = *source
-		}
+		c.Verify.Source, c.Verify.Repair = cmp.Or(*source, c.Verify.Source), *repair
 		run, err := c.verification()
 		if err != nil {
 			return err
 		}
-		if len(tables) > 0 {
-			run.Only = tables
-		}
+		run.Only = tables
 		end := showVerifying(ctx, run, c.Log.Status.Duration)
 		report, err := run.Do(ctx)
-		if end(); err != nil {
+		end()
+		if err != nil {
 			return err
 		}
-		if err = output.Show(report); err == nil && len(tables) == 0 && len(c.Tables) == 0 { // a part says little about the group
-			err = report.Verification(c.group()).Store(ctx, c.Kafka.Kafka, c.Name)
+		if err := output.Show(report); err != nil {
+			return err
 		}
-		if err == nil && !report.Equal {
+		if len(tables) == 0 && len(c.Tables) == 0 { // a part says little about the group
+			if err := report.Verification(c.group()).Store(ctx, c.Kafka.Kafka, c.Name); err != nil {
+				return err
+			}
+		}
+		if !report.Equal {
 			return service.ErrReported
 		}
-		return err
+		return nil
 	})
 	return command
 }
 
+// verification prepares a run. It reads capture's configuration.
 func (c *Config) verification() (*verify.Run, error) {
 	if c.Input == FromDebezium {
 		return nil, config.Errorf("verify needs Millrace's capture, to tell changes on their way from differences: it does not work with input: debezium")
 	}
 	capture, err := verify.LoadCapture(c.Verify.Source, c.Name)
-	return &verify.Run{Settings: c.Verify, Capture: capture, Kafka: c.Kafka.Kafka, Target: c.target(), Letters: c.deadLetters()}, err
+	if err != nil {
+		return nil, err
+	}
+	return &verify.Run{Settings: c.Verify, Capture: capture, Kafka: c.Kafka.Kafka, Target: c.target(), Letters: c.deadLetters()}, nil
 }
 
 // scheduleVerify starts the schedule, if there is one. Each run reads capture's configuration anew.
@@ -67,7 +74,7 @@ func (c *Config) scheduleVerify(ctx context.Context, member string) error {
 	if c.Verify.Every.Duration == 0 {
 		return nil
 	}
-	if _, err := c.verification(); err != nil {
+	if _, err := c.verification(); err != nil { // a wrong verify.source stops the start, not the first run
 		return err
 	}
 	group := *c // the outcome is the group's, whichever tables this member takes
@@ -76,7 +83,7 @@ func (c *Config) scheduleVerify(ctx context.Context, member string) error {
 	schedule.New = func() (*verify.Run, error) {
 		run, err := group.verification()
 		if err == nil {
-			run.Known = len(c.Tables) > 0
+			run.OnlyWritten = len(c.Tables) > 0
 		}
 		return run, err
 	}

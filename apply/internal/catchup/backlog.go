@@ -39,7 +39,7 @@ func (l *Link) Backlogs(ctx context.Context) ([]*Backlog, error) {
 	if err != nil {
 		return nil, err
 	}
-	tables, err := l.stored(ctx)
+	tables, err := l.Tables(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -47,34 +47,73 @@ func (l *Link) Backlogs(ctx context.Context) ([]*Backlog, error) {
 	if err != nil {
 		return nil, err
 	}
-	all, left := map[string]*Backlog{}, map[target.Partition]*kafka.Span{}
-	for topic, name := range p.Tables {
-		all[topic] = &Backlog{Name: name, Topic: topic, Table: tables[topic], Since: p.Since[topic]}
+	byTopic := map[string]*Backlog{}
+	for topic, name := range p.tables {
+		byTopic[topic] = &Backlog{Name: name, Topic: topic, Table: tables[topic], Since: p.since[topic]}
 	}
+	if err := l.countExpired(ctx, spans, byTopic); err != nil {
+		return nil, err
+	}
+	err = l.countRecords(ctx, spans, byTopic)
+	return slices.SortedFunc(maps.Values(byTopic), func(a, b *Backlog) int { return strings.Compare(a.Name.String(), b.Name.String()) }), err
+}
+
+// estimate counts each of some offsets as a row.
+func (b *Backlog) estimate(offsets int64) {
+	b.Rows += offsets
+	b.Estimated = true
+}
+
+// countExpired counts what the topics no longer hold of the spans, which the target lacks all the same, and takes that out of them.
+func (l *Link) countExpired(ctx context.Context, spans []kafka.Span, byTopic map[string]*Backlog) error {
+	topics := map[string]bool{}
 	for _, s := range spans {
-		left[target.Partition{Topic: s.Topic, Number: s.Partition}] = &s
+		topics[s.Topic] = true
+	}
+	starts, err := kafka.List(ctx, l.client, kafka.Starts, slices.Collect(maps.Keys(topics))...)
+	for i, s := range spans {
+		if int(s.Partition) < len(starts[s.Topic]) && starts[s.Topic][s.Partition] > s.From {
+			spans[i].From = min(starts[s.Topic][s.Partition], s.To)
+			byTopic[s.Topic].estimate(spans[i].From - s.From)
+		}
+	}
+	return err
+}
+
+// countRecords reads the spans, for countTime at most.
+func (l *Link) countRecords(ctx context.Context, spans []kafka.Span, byTopic map[string]*Backlog) error {
+	type progress struct {
+		kafka.Span // what is left
+		begun      bool
+	}
+	partitions := map[target.Partition]*progress{}
+	for _, s := range spans {
+		partitions[target.Partition{Topic: s.Topic, Number: s.Partition}] = &progress{Span: s}
 	}
 	var reader target.Reader
-	begun, deadline, whole := map[*kafka.Span]bool{}, time.Now().Add(countTime), true
-	err = kafka.Read(ctx, l.Kafka, spans, func(record *kgo.Record) bool {
-		b, span := all[record.Topic], left[target.Partition{Topic: record.Topic, Number: record.Partition}]
-		if span.From = record.Offset + 1; record.Value == nil {
+	deadline, late := time.Now().Add(countTime), false
+	err := kafka.Read(ctx, l.kafka, spans, func(record *kgo.Record) bool {
+		b, p := byTopic[record.Topic], partitions[target.Partition{Topic: record.Topic, Number: record.Partition}]
+		p.From = record.Offset + 1
+		if record.Value == nil {
 			return true
 		}
-		if b.Rows++; !begun[span] {
-			begun[span] = true
-			op, at := reader.Origin(b.Table, record)
-			if b.Snapshot = b.Snapshot || op == envelope.Read; b.Since.IsZero() || at.Before(b.Since) {
-				b.Since = at
+		b.Rows++
+		if !p.begun {
+			p.begun = true
+			op, committed := reader.Origin(b.Table, record)
+			b.Snapshot = b.Snapshot || op == envelope.Read
+			if b.Since.IsZero() || committed.Before(b.Since) {
+				b.Since = committed
 			}
 		}
-		whole = b.Rows%1024 > 0 || time.Now().Before(deadline)
-		return whole
+		late = b.Rows%1024 == 0 && time.Now().After(deadline)
+		return !late
 	})
-	for _, span := range left {
-		if b := all[span.Topic]; !whole && span.To-span.From > 1 {
-			b.Rows, b.Estimated = b.Rows+span.To-span.From, true
+	for _, p := range partitions {
+		if late && p.To-p.From > 1 { // the last offset is a marker's
+			byTopic[p.Topic].estimate(p.To - p.From)
 		}
 	}
-	return slices.SortedFunc(maps.Values(all), func(a, b *Backlog) int { return strings.Compare(a.Name.String(), b.Name.String()) }), err
+	return err
 }

@@ -26,8 +26,11 @@ func (l *Link) CatchUp(ctx context.Context) error {
 	for ; ctx.Err() == nil; service.Sleep(ctx, 10*lookInterval) {
 		began := time.Now()
 		unsettled, err := l.Sync(ctx)
-		if err == nil && !slices.ContainsFunc(unsettled, l.Conn.Takes) {
-			_, err = l.Sync(ctx) // a commit shows in one topic after another, and in all before the next begins
+		if slices.ContainsFunc(unsettled, l.target.Takes) {
+			continue
+		}
+		if err == nil {
+			_, err = l.Sync(ctx) // see Sync
 		}
 		stopped := errors.Is(err, ErrNoCapture)
 		if stopped {
@@ -36,73 +39,78 @@ func (l *Link) CatchUp(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if slices.ContainsFunc(unsettled, l.Conn.Takes) {
-			continue
-		}
 		p, err := l.Now(ctx)
-		if err == nil {
-			err = l.Await(ctx, p)
-		}
 		if err != nil {
 			return err
 		}
-		switch asked, err := l.resyncsAsked(ctx, began); {
-		case err != nil || asked == nil:
+		if err := l.Await(ctx, p); err != nil {
 			return err
-		case stopped:
+		}
+		// On its way there, apply may have asked for a resync. That takes another round.
+		asked, err := l.resyncsAsked(ctx, began)
+		if err != nil || asked == nil {
+			return err
+		}
+		if stopped {
 			return fmt.Errorf("%w: %s must be resynced; start capture", ErrShort, check.Some(asked))
 		}
 	}
 	return ctx.Err()
 }
 
-// checkStop returns when a capture that is not running stopped, unless it left something half done.
-func (l *Link) checkStop(ctx context.Context) (time.Time, error) {
-	pipeline, err := status.Read(ctx, l.Kafka, l.Conn.Job)
-	capture := pipeline.Capture()
-	if err != nil || capture == nil { // Debezium may be the input
-		return time.Now(), err
+// checkStop is for a capture that is not running. It returns when that stopped, and ErrShort if it left something half done.
+func (l *Link) checkStop(ctx context.Context) (stopped time.Time, err error) {
+	pipeline, err := l.reports(ctx)
+	if err != nil {
+		return stopped, err
 	}
-	var left string
-	if i := slices.IndexFunc(capture.Tables, func(t status.Table) bool {
-		return t.Phase != status.Live && (len(l.Conn.Tables) == 0 || l.Conn.Tables.Match(t.Name))
-	}); i >= 0 {
-		left = "stopped before the snapshot of " + capture.Tables[i].Name + " was finished"
+	capture := pipeline.Capture()
+	if capture == nil { // Debezium may be the input
+		return time.Now(), nil
+	}
+	short := func(what string) (time.Time, error) {
+		return capture.Stopped, fmt.Errorf("%w: capture %s; start it", ErrShort, what)
 	}
 	if capture.State == status.Failed {
-		left = "has failed: " + capture.Cause
+		return short("has failed: " + capture.Cause)
 	}
-	if left == "" && l.Conn.Consistency == target.ByTransaction {
-		name := control.CutTopic(l.Conn.Job)
-		var last control.Cut
-		ends, err := kafka.List(ctx, l.Client, kafka.StableEnds, name)
-		if err == nil {
-			_, err = kafka.Scan(ctx, l.Kafka, name, ends[name][0]-control.RecentCuts, func(record *kgo.Record) {
-				last = control.Cut{}
-				_ = control.Unmarshal(record.Value, control.Version, &last) // a member that cannot read it says so
-			})
-		}
-		if err != nil {
-			return capture.Stopped, err
-		} else if last.Partial {
-			left = "stopped inside a transaction, or a replay"
+	for _, t := range capture.Tables {
+		if t.Phase != status.Live && (len(l.target.Tables) == 0 || l.target.Tables.Match(t.Name)) {
+			return short("stopped before the snapshot of " + t.Name + " was finished")
 		}
 	}
-	if left != "" {
-		return capture.Stopped, fmt.Errorf("%w: capture %s; start it", ErrShort, left)
+	if l.target.Consistency != target.ByTransaction {
+		return capture.Stopped, nil
 	}
-	return capture.Stopped, nil
+	last, err := l.lastCut(ctx)
+	if err == nil && last.Partial {
+		return short("stopped inside a transaction, or a replay")
+	}
+	return capture.Stopped, err
+}
+
+func (l *Link) lastCut(ctx context.Context) (last control.Cut, err error) {
+	topic := control.CutTopic(l.target.Job)
+	ends, err := kafka.List(ctx, l.client, kafka.StableEnds, topic)
+	if err != nil {
+		return last, err
+	}
+	_, err = kafka.Scan(ctx, l.kafka, topic, ends[topic][0]-control.RecentCuts, func(record *kgo.Record) {
+		last = control.Cut{}
+		_ = control.Unmarshal(record.Value, control.Version, &last) // a member that cannot read it says so
+	})
+	return last, err
 }
 
 // resyncsAsked returns the member's tables for which a resync was asked since a time. Apply asks for one where it cannot repeat a foreign-key action.
 func (l *Link) resyncsAsked(ctx context.Context, since time.Time) (tables []string, err error) {
-	_, err = kafka.Scan(ctx, l.Kafka, control.RequestTopic(l.Conn.Job), 0, func(record *kgo.Record) {
+	_, err = kafka.Scan(ctx, l.kafka, control.RequestTopic(l.target.Job), 0, func(record *kgo.Record) {
 		var request control.Request
 		if record.Timestamp.Before(since.Truncate(time.Millisecond)) || control.Unmarshal(record.Value, control.Version, &request) != nil {
 			return
 		}
 		for _, name := range request.Resync {
-			if l.Conn.Takes(name) {
+			if l.target.Takes(name) {
 				tables = append(tables, name.String())
 			}
 		}

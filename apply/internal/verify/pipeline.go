@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -13,24 +14,25 @@ import (
 	"github.com/millrace-cdc/millrace/apply/internal/target"
 	"github.com/millrace-cdc/millrace/pkg/config"
 	"github.com/millrace-cdc/millrace/pkg/service"
-	"github.com/millrace-cdc/millrace/pkg/status"
 	"github.com/millrace-cdc/millrace/schema"
 )
 
 // pipeline is a run's view of capture and apply. It is safe for concurrent use.
 type pipeline struct {
+	link *catchup.Link
+	// redial is bound to the run's context, not a wait's, since a connection ends with its context.
+	redial  func() error
 	waiting atomic.Bool
 
-	mu   sync.Mutex // guards the rest
-	link *catchup.Link
-	// redial replaces the link's connection to the target.
-	redial func() error
-	// begun is set after the first wait. stopped is set if capture was not running then, and has not been seen since.
-	begun, stopped bool
-	// missed is set if capture was not running at first. unsettled are the tables that it last had to snapshot.
-	missed    bool
+	// mu guards the rest, and all use of link but Watch. It is held throughout a wait, so tables take turns.
+	mu sync.Mutex
+	// begun is set after the first wait.
+	begun bool
+	// A run that begins without capture goes on without it. missed is then set for good, and stopped until capture answers.
+	missed, stopped bool
+	// unsettled are the tables that capture had yet to snapshot, at its last answer.
 	unsettled []schema.Name
-	// tables are as of the last catchUp.
+	// tables are what the target stored at the last catchUp.
 	tables map[schema.Name]*target.Table
 }
 
@@ -47,18 +49,14 @@ const (
 )
 
 func (p *pipeline) open(ctx context.Context, settings config.Kafka, t *target.Target) (err error) {
-	p.redial = func() error {
-		conn, err := t.Connect(ctx)
-		if err == nil {
-			p.link.Conn.Close()
-			p.link.Conn = conn
-		}
-		return err
-	}
 	p.link, err = catchup.Open(ctx, settings, t)
+	p.redial = func() error { return p.link.Redial(ctx) }
 	return err
 }
 
+func (p *pipeline) close() { p.link.Close() }
+
+// wait runs do with mu held, for lagLimit at most. Any error of its own is a pipelineError.
 func (p *pipeline) wait(ctx context.Context, do func(context.Context) error) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -67,12 +65,15 @@ func (p *pipeline) wait(ctx context.Context, do func(context.Context) error) err
 	ctx, cancel := context.WithTimeout(ctx, lagLimit)
 	defer cancel()
 	err := do(ctx)
-	for failed := time.Now(); p.begun && time.Since(failed) < restartLimit && mayPass(err) && service.Sleep(ctx, time.Second); {
+	// What is away at the first wait is reported at once. Later, a restart should not waste the work so far.
+	deadline := time.Now().Add(restartLimit)
+	for p.begun && mayPass(err) && time.Now().Before(deadline) && service.Sleep(ctx, time.Second) {
 		if err = p.redial(); err == nil {
 			err = do(ctx)
 		}
 	}
-	switch p.begun = true; {
+	p.begun = true
+	switch {
 	case err == nil:
 		return nil
 	case errors.Is(err, catchup.ErrNoCapture):
@@ -95,8 +96,7 @@ func (p *pipeline) sync(ctx context.Context) error { return p.wait(ctx, p.askCap
 
 func (p *pipeline) askCapture(ctx context.Context) error {
 	if p.stopped { // an unanswered request takes seconds
-		reports, err := status.Read(ctx, p.link.Kafka, p.link.Conn.Job)
-		if err != nil || reports.Capture() == nil || reports.Capture().State.Ended() {
+		if runs, err := p.link.CaptureRuns(ctx); !runs {
 			return err
 		}
 	}
@@ -113,7 +113,7 @@ func (p *pipeline) askCapture(ctx context.Context) error {
 // catchUp waits until the targets of some tables have what the source has committed by now, unless they are in a snapshot.
 func (p *pipeline) catchUp(ctx context.Context, wanted func(schema.Name) bool) error {
 	return p.wait(ctx, func(ctx context.Context) error {
-		for range 2 { // a commit reaches its topics one by one, and all of them before the next begins
+		for range 2 { // see Sync
 			if err := p.askCapture(ctx); err != nil {
 				return err
 			}
@@ -126,13 +126,13 @@ func (p *pipeline) catchUp(ctx context.Context, wanted func(schema.Name) bool) e
 		if err := p.link.Await(ctx, point); err != nil {
 			return err
 		}
-		tables, err := p.link.Conn.ReadTables(ctx)
-		if err != nil && !errors.Is(err, target.ErrMissing) {
+		tables, err := p.link.Tables(ctx)
+		if err != nil {
 			return err
 		}
 		p.tables = map[schema.Name]*target.Table{}
-		for _, t := range tables {
-			if !p.tables[t.Shape.Name].Active() { // a table can have had another topic
+		for _, topic := range slices.Sorted(maps.Keys(tables)) {
+			if t := tables[topic]; !p.tables[t.Shape.Name].Active() { // a table can have had another topic
 				p.tables[t.Shape.Name] = t
 			}
 		}
@@ -143,11 +143,36 @@ func (p *pipeline) catchUp(ctx context.Context, wanted func(schema.Name) bool) e
 // settle also waits for the snapshots of some tables, however long they take.
 func (p *pipeline) settle(ctx context.Context, wanted func(schema.Name) bool) error {
 	for {
-		if err := p.catchUp(ctx, wanted); err != nil || !slices.ContainsFunc(p.unsettled, wanted) {
+		if err := p.catchUp(ctx, wanted); err != nil || !p.inSnapshot(wanted) {
 			return err
 		}
 		service.Sleep(ctx, 500*time.Millisecond)
 	}
+}
+
+func (p *pipeline) inSnapshot(wanted func(schema.Name) bool) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.ContainsFunc(p.unsettled, wanted)
+}
+
+func (p *pipeline) lacksCapture() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.stopped
+}
+
+func (p *pipeline) beganWithoutCapture() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.missed
+}
+
+// written returns what the target stores about the group's tables. The map is never changed.
+func (p *pipeline) written() map[schema.Name]*target.Table {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.tables
 }
 
 // table returns what the target stores about a table, or nil, and whether a snapshot of it is under way.

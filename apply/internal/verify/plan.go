@@ -2,66 +2,26 @@ package verify
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
-	"sync/atomic"
 
 	"github.com/millrace-cdc/millrace/apply/internal/target"
 	"github.com/millrace-cdc/millrace/apply/internal/verify/form"
 	"github.com/millrace-cdc/millrace/apply/internal/verify/side"
-	"github.com/millrace-cdc/millrace/pkg/rules"
 	"github.com/millrace-cdc/millrace/schema"
 )
 
-var errChanged = errors.New("DDL changed it during each attempt")
-
-// table is one attempt to compare a table.
-type table struct {
-	*Run
-	result *Result
-	// described and actual are the source and the target as their catalogs have them. stored is what apply knows.
-	described, actual *schema.Table
-	stored            *target.Table
-	// comparable is set if the rows can be compared. If not, result says why.
-	comparable bool
-	// walkable is set if both sides can be read in ranges of the key, and by keys.
-	walkable bool
-	rules    *rules.Plan
-	// form is for the rules' columns, and published for the same in the topic's order.
-	form, published *form.Form
-	// In a shared target, owned has the rows that apply wrote. Otherwise it is target.
-	source, target, owned *reader
-
-	rows, rowBytes atomic.Int64
-	suspects       suspects
-	// differing are the keys of the rows that are found to differ.
-	differing map[string]bool
-}
-
-func (t *table) describe(ctx context.Context, w *worker) (described *schema.Table, walkable bool, err error) {
-	var key []string
-	for i := 0; t.stored != nil && i < len(t.stored.Shape.Key); i++ {
-		key = append(key, t.stored.Shape.Columns[t.stored.Shape.Key[i].Column].Name)
-	}
-	if described, err = w.source.Describe(ctx, t.result.name); err == nil {
-		walkable, err = w.source.FindKey(ctx, described, key)
-	}
-	return described, walkable, err
-}
-
 // plan finds out how to compare the table, or why it cannot be.
 func (t *table) plan(ctx context.Context) error {
-	name, result := t.result.name, t.result
-	stored, unsettled := t.pipeline.table(name)
+	name, result := t.name, t.result
+	stored, unsettled := t.run.pipeline.table(name)
 	if unsettled {
 		result.Skipped = "its snapshot is not finished"
 		return nil
 	}
 	t.stored = stored
-	err := t.with(ctx, func(w *worker) (err error) {
+	err := t.run.pool.with(ctx, func(w *worker) (err error) {
 		if t.described, t.walkable, err = t.describe(ctx, w); err == nil && stored.Active() {
 			result.Target = stored.Target.String()
 			t.actual, err = w.target.Describe(ctx, schema.Name{DB: stored.Target.Schema, Table: stored.Target.Table})
@@ -73,11 +33,11 @@ func (t *table) plan(ctx context.Context) error {
 		return err
 	case t.described.Columns == nil:
 		result.Skipped = "the source has no such table, or its user cannot see it"
-	case !t.Capture.Source.Tables.Match(name.String()):
+	case !t.run.Capture.Source.Tables.Match(name.String()):
 		result.Skipped = "the job captures it, but source.tables does not match it"
 	case t.actual == nil || t.actual.Columns == nil:
 		result.Differences = []Difference{{Kind: MissingTable}}
-	case stored.MaskedKey && !t.Capture.rules().HidesKey(stored.Shape): // the source's keys would be printed, and a repair would send them to Kafka
+	case stored.MaskedKey && !t.run.Capture.rules().HidesKey(stored.Shape): // the source's keys would be printed, and a repair would send them to Kafka
 		result.Skipped = "capture masks its key, and the rules given here do not: give --source the file that capture runs with"
 	default:
 		return t.fit()
@@ -85,30 +45,62 @@ func (t *table) plan(ctx context.Context) error {
 	return nil
 }
 
-// repeats reports whether an attempt that could not compare rows ended as the one before it.
-func (t *table) repeats(former *table) bool {
-	return former != nil && reflect.DeepEqual(t.result, former.result) && reflect.DeepEqual(t.described, former.described)
+// describe returns the source table with the key that is published, and whether that has an index to read ranges by.
+func (t *table) describe(ctx context.Context, w *worker) (described *schema.Table, walkable bool, err error) {
+	var key []string
+	if t.stored != nil {
+		for _, i := range t.stored.Shape.KeyColumns() {
+			key = append(key, t.stored.Shape.Columns[i].Name)
+		}
+	}
+	if described, err = w.source.Describe(ctx, t.name); err == nil {
+		walkable, err = w.source.FindKey(ctx, described, key)
+	}
+	return described, walkable, err
 }
 
-// fit matches the columns that the source and the rules give with those that are published, and with the target's.
-func (t *table) fit() (err error) {
-	expected, published, relation := t.described, t.stored.Shape, t.stored.Table()
-	if t.rules, err = t.Capture.rules().Compile(t.described); err != nil {
+// checkUnchanged returns errChanged unless the plan still holds.
+func (t *table) checkUnchanged(ctx context.Context) error {
+	if now, unsettled := t.run.pipeline.table(t.name); unsettled || now == nil || !reflect.DeepEqual(now.Record, t.stored.Record) {
+		return errChanged
+	}
+	return t.run.pool.with(ctx, func(w *worker) error {
+		described, _, err := t.describe(ctx, w)
+		if err == nil && !described.Equal(t.described) {
+			return errChanged
+		}
 		return err
-	} else if t.rules != nil {
-		expected = t.rules.Shape
+	})
+}
+
+// fit matches three lists of columns, and builds the forms and readers from them: those that are expected
+// from the source and the rules, those that capture has published, and the target's.
+func (t *table) fit() error {
+	ruled, err := t.run.Capture.rules().Compile(t.described)
+	if err != nil {
+		return err
+	}
+	expected, published, relation := t.described, t.stored.Shape, t.stored.Table()
+	if ruled != nil {
+		expected = ruled.Shape
 	}
 	if t.result.Differences = t.misfits(expected, published, relation); t.result.Differences != nil {
 		return nil
 	}
-	postgres := !t.Target.IsMySQL()
-	t.form, t.published = &form.Form{Postgres: postgres}, &form.Form{Postgres: postgres}
-	t.source = &reader{t, side.View{Name: t.described.Name, Columns: t.described.Columns}, form.Source, t.described}
-	t.target = &reader{t, side.View{Postgres: postgres, Name: t.actual.Name}, form.Target, &t.form.Shape}
+	postgres := !t.run.Target.IsMySQL()
+	t.form, t.topicForm = &form.Form{Postgres: postgres}, &form.Form{Postgres: postgres}
+	t.source = &reader{
+		View:  side.View{Name: t.described.Name, Columns: t.described.Columns},
+		table: t, origin: form.Source, shape: t.described, rules: ruled, throttle: &t.run.sourceThrottle,
+	}
+	t.target = &reader{
+		View:  side.View{Postgres: postgres, Name: t.actual.Name},
+		table: t, origin: form.Target, shape: &t.form.Shape, throttle: &t.run.targetThrottle,
+	}
 	for i, c := range expected.Columns {
 		written := relation.At(published.Find(c.Name))
 		held, conversion, known := t.find(written.Name), form.Conversion{To: c}, true
-		if written.Type != "" {
+		if written.Type != "" { // an override
 			conversion, known = t.form.Convert(c, *held)
 		}
 		if !known && written.Key {
@@ -119,7 +111,7 @@ func (t *table) fit() (err error) {
 			continue
 		}
 		t.form.Add(expected, i, conversion)
-		t.published.Add(published, written.Index, conversion)
+		t.topicForm.Add(published, written.Index, conversion)
 		t.target.Columns = append(t.target.Columns, *held)
 	}
 	if t.form.Shape.Columns == nil {
@@ -127,7 +119,8 @@ func (t *table) fit() (err error) {
 		return nil
 	}
 	t.fitKey(expected)
-	t.narrow(relation)
+	t.filterTarget(relation)
+	t.owned = t.ownRows()
 	t.comparable = true
 	return nil
 }
@@ -135,7 +128,7 @@ func (t *table) fit() (err error) {
 // find returns a column of the target, or nil. MySQL ignores the letter case of its name, and PostgreSQL does not.
 func (t *table) find(name string) *schema.Column {
 	i := slices.IndexFunc(t.actual.Columns, func(c schema.Column) bool { return c.Name == name })
-	if t.Target.IsMySQL() {
+	if t.run.Target.IsMySQL() {
 		i = t.actual.Find(name)
 	}
 	if i < 0 {
@@ -144,14 +137,14 @@ func (t *table) find(name string) *schema.Column {
 	return &t.actual.Columns[i]
 }
 
+// misfits returns the columns that keep the rows from being compared. Missing ones come first.
 func (t *table) misfits(expected, published *schema.Table, relation *target.Relation) (all []Difference) {
 	columns := map[Kind][]string{}
 	for i, c := range expected.Columns {
-		at := published.Find(c.Name)
-		if at < 0 || t.find(relation.At(at).Name) == nil {
+		switch at := published.Find(c.Name); {
+		case at < 0 || t.find(relation.At(at).Name) == nil:
 			columns[MissingColumn] = append(columns[MissingColumn], c.Name)
-		} else if p := &published.Columns[at]; p.Kind() != c.Kind() || p.Scale < c.Scale || p.Kind() == schema.KindDecimal && p.Scale != c.Scale ||
-			slices.Index(expected.KeyColumns(), i) != slices.Index(published.KeyColumns(), at) {
+		case !holds(&published.Columns[at], &c), slices.Index(expected.KeyColumns(), i) != slices.Index(published.KeyColumns(), at):
 			columns[OtherShape] = append(columns[OtherShape], c.Name)
 		}
 	}
@@ -170,45 +163,60 @@ func (t *table) misfits(expected, published *schema.Table, relation *target.Rela
 	return all
 }
 
+// holds reports whether a published column has the values of the expected one, in the same form.
+func holds(published, expected *schema.Column) bool {
+	if published.Kind() == schema.KindDecimal {
+		return expected.Kind() == schema.KindDecimal && published.Scale == expected.Scale
+	}
+	return published.Kind() == expected.Kind() && published.Scale >= expected.Scale
+}
+
 // fitKey gives each side the columns by which it can find a key.
 func (t *table) fitKey(expected *schema.Table) {
 	for part, i := range expected.KeyColumns() {
-		if t.rules != nil {
-			i = t.rules.From[i]
+		if t.source.rules != nil {
+			i = t.source.rules.From[i]
 		}
-		var from *schema.Column
+		var from *schema.Column // nil if a rule computes it
 		if i >= 0 {
 			from = &t.described.Columns[i]
 		}
 		to := &t.target.Columns[t.form.Shape.Key[part].Column]
 		t.source.Key, t.target.Key = append(t.source.Key, from), append(t.target.Key, to)
-		t.walkable = t.walkable && from != nil && side.Ordered(from) && side.Ordered(to) && (t.form.Postgres || to.Type != schema.Text && to.Type != schema.Blob) && // of those, MySQL indexes a prefix
-			form.Family(from) == form.Family(to) && (form.Exact(from.Charset) || from.Charset == "ascii" || from.Charset == "binary")
+		t.walkable = t.walkable && from != nil && t.searchable(from, to)
 	}
 }
 
-// narrow leaves out the rows of other shards and those that are marked as deleted, and tells apart those that apply wrote.
-func (t *table) narrow(relation *target.Relation) {
+// searchable reports whether each side can use its index on a key column for the values of the other.
+func (t *table) searchable(from, to *schema.Column) bool {
+	prefixIndex := t.run.Target.IsMySQL() && (to.Type == schema.Text || to.Type == schema.Blob)
+	convertsBack := form.Exact(from.Charset) || from.Charset == "ascii" || from.Charset == "binary"
+	return side.Ordered(from) && side.Ordered(to) && form.Family(from) == form.Family(to) && !prefixIndex && convertsBack
+}
+
+// filterTarget leaves out the rows of other shards, and those that are marked as deleted.
+func (t *table) filterTarget(relation *target.Relation) {
 	view := &t.target.View
 	if shard := relation.Shard; shard != nil {
-		for i, name := range []string{shard.DB, shard.Table} {
-			c := t.find(relation.Role(target.SourceDB + target.Role(i)).Name)
-			view.Filters = append(view.Filters, view.Column(c.Name)+" = "+view.Text(c, name))
-		}
+		view.KeepEqual(t.find(relation.Role(target.SourceDB).Name), shard.DB)
+		view.KeepEqual(t.find(relation.Role(target.SourceTable).Name), shard.Table)
 	}
-	if deleted := relation.Role(target.Deleted); deleted != nil && view.Postgres {
-		view.Filters = append(view.Filters, "NOT "+view.Column(deleted.Name)+"::text::boolean")
-	} else if deleted != nil {
-		view.Filters = append(view.Filters, view.Column(deleted.Name)+" = 0")
+	if deleted := relation.Role(target.Deleted); deleted != nil {
+		view.KeepFalse(deleted.Name)
 	}
-	t.owned = t.target
-	if ledger := t.stored.Ledger(); ledger != nil && !ledger.Keyless() {
-		var same []string
-		for _, c := range ledger.Key {
-			same = append(same, "l."+view.Quote(c.Name)+" = "+view.Column(c.Name))
-		}
-		t.owned = new(*t.target)
-		t.owned.Filters = append(slices.Clip(view.Filters), "EXISTS (SELECT 1 FROM "+view.Table(schema.Name{DB: ledger.Name.Schema, Table: ledger.Name.Table})+
-			" l WHERE "+strings.Join(same, " AND ")+")")
+}
+
+// ownRows returns the reader of the target's rows that apply wrote. Without a key, they cannot be told from the others: see tolerates.
+func (t *table) ownRows() *reader {
+	ledger := t.stored.Ledger()
+	if ledger == nil || ledger.Keyless() {
+		return t.target
 	}
+	var key []string
+	for _, c := range ledger.Key {
+		key = append(key, c.Name)
+	}
+	owned := *t.target
+	owned.KeepListed(schema.Name{DB: ledger.Name.Schema, Table: ledger.Name.Table}, key)
+	return &owned
 }

@@ -1,14 +1,10 @@
 package verify
 
 import (
-	"fmt"
-	"io"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/millrace-cdc/millrace/pkg/control"
-	"github.com/millrace-cdc/millrace/pkg/service"
 	"github.com/millrace-cdc/millrace/pkg/status"
 	"github.com/millrace-cdc/millrace/schema"
 )
@@ -48,9 +44,12 @@ type Result struct {
 	// After is the outcome after a repair.
 	After *Result `json:"after_repair,omitempty"`
 
-	name   schema.Name
+	name schema.Name
+	// repair is nil if there is nothing to mend, or no way to.
 	repair *control.Request
 }
+
+func newResult(name schema.Name) *Result { return &Result{Table: name.String(), name: name} }
 
 // Kind is how the target differs.
 type Kind string
@@ -82,12 +81,16 @@ func (r *Result) latest() *Result {
 	return r
 }
 
+// sum fills in the totals.
 func (r *Report) sum() {
 	r.Finished, r.Equal = time.Now(), true
 	for _, t := range r.Tables {
 		now := t.latest()
-		r.Rows, r.Differences, r.Unjudged = r.Rows+now.Rows, r.Differences+t.Count, r.Unjudged+now.Unjudged
-		if r.Left += now.Count; now.Skipped != "" && now != t {
+		r.Rows += now.Rows
+		r.Differences += t.Count
+		r.Unjudged += now.Unjudged
+		r.Left += now.Count
+		if t.After != nil && t.After.Skipped != "" { // nothing shows that the repair worked
 			r.Left += t.Count
 		}
 		r.Equal = r.Equal && now.Count == 0 && now.Skipped == ""
@@ -98,7 +101,8 @@ func (r *Report) sum() {
 func (r *Report) Verification(group string) status.Verification {
 	v := status.Verification{Group: group, Started: r.Started, Finished: r.Finished, Rows: r.Rows, Differences: r.Left, Unjudged: r.Unjudged}
 	inDoubt := slices.ContainsFunc(r.Tables, func(t *Result) bool { return t.After != nil && t.After.Unjudged > 0 })
-	if v.Repaired = r.Differences > 0 && r.Left == 0 && !inDoubt; v.Repaired {
+	v.Repaired = r.Differences > 0 && r.Left == 0 && !inDoubt
+	if v.Repaired {
 		v.Differences = r.Differences
 	}
 	for _, t := range r.Tables {
@@ -112,74 +116,4 @@ func (r *Report) Verification(group string) status.Verification {
 		}
 	}
 	return v
-}
-
-// Print implements service.Printable.
-func (r *Report) Print(out io.Writer) {
-	if r.Differences > 0 {
-		service.Line(out, "TABLE", "DIFFERENCE", "KEY", "COLUMNS")
-		for _, t := range r.Tables {
-			t.list(out, "")
-			if t.After != nil {
-				t.After.list(out, "still ")
-			}
-		}
-		fmt.Fprintln(out)
-	}
-	service.Line(out, "TABLE", "ROWS", "RESULT")
-	for _, t := range r.Tables {
-		service.Line(out, t.Table, fmt.Sprint(t.latest().Rows), t.text())
-	}
-	fmt.Fprintln(out)
-	for _, note := range r.Notes {
-		service.Line(out, note)
-	}
-	verdict := "The target equals the source"
-	switch {
-	case r.Left > 0:
-		verdict = "The target differs from the source"
-	case !r.Equal:
-		verdict = "Not every table could be compared"
-	case r.Unjudged > 0:
-		verdict = fmt.Sprintf("No difference, but %s never held still", count(r.Unjudged, "row"))
-	}
-	fmt.Fprintf(out, "%s: %s, %s, %s.\n", verdict, count(int64(len(r.Tables)), "table"), count(r.Rows, "row"), r.Finished.Sub(r.Started).Round(100*time.Millisecond))
-}
-
-func (r *Result) list(out io.Writer, prefix string) {
-	for _, d := range r.Differences {
-		if d.Copies > 0 {
-			d.Key = count(d.Copies, "row") + " without a key"
-		}
-		service.Line(out, r.Table, prefix+strings.ReplaceAll(string(d.Kind), "_", " "), d.Key, strings.Join(d.Columns, ", "))
-	}
-}
-
-func (r *Result) text() string {
-	text := count(r.Count, "difference")
-	switch {
-	case r.Skipped != "":
-		return "not compared: " + r.Skipped
-	case r.Count == 0:
-		text = "equal"
-	case r.Cut:
-		text += ", and the rest was not compared"
-	}
-	if r.After != nil {
-		return text + "; after the repair, " + r.After.text()
-	}
-	if r.Unjudged > 0 {
-		text += "; " + count(r.Unjudged, "row") + " not judged"
-	}
-	if r.Uncompared != nil {
-		text += "; columns not compared: " + strings.Join(r.Uncompared, ", ")
-	}
-	return text
-}
-
-func count(n int64, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

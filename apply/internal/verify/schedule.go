@@ -34,48 +34,65 @@ const (
 
 // Keep follows the schedule until ctx ends.
 func (s *Schedule) Keep(ctx context.Context) {
+	shortest := max(min(s.Every/4, lookInterval), time.Second)
 	for pause := time.Second; service.Sleep(ctx, pause); {
-		wait, err := s.untilTurn(ctx)
-		if pause = max(wait, min(s.Every/4, lookInterval), time.Second); err != nil {
+		wait, err := s.look(ctx)
+		if err != nil {
 			slog.Debug("cannot tell whether verify is due", "cause", err.Error()) // the data path tells of Kafka's faults
-		} else if wait == 0 {
-			s.run(ctx)
 		}
+		pause = max(wait, shortest)
 	}
 }
 
-// untilTurn returns 0 if this member is to verify now.
-func (s *Schedule) untilTurn(ctx context.Context) (time.Duration, error) {
-	const notNow = time.Nanosecond
+// look verifies if a run is due and it is this member's turn. If none is due, it returns how long until one is.
+func (s *Schedule) look(ctx context.Context) (wait time.Duration, err error) {
 	pipeline, err := status.Read(ctx, s.Kafka, s.Job)
 	if err != nil {
-		return notNow, err
+		return 0, err
 	}
-	if last := pipeline.Verification(s.Group); last != nil {
-		pause := s.Every
-		if last.Error != "" {
-			pause = min(pause, retryAfter)
-		}
-		if wait := time.Until(last.Finished.Add(pause)); wait > 0 {
-			return min(wait, s.Every), nil
-		}
+	if wait := s.untilDue(pipeline.Verification(s.Group)); wait > 0 {
+		return wait, nil
 	}
 	if capture := pipeline.Capture(); capture == nil || capture.State != status.Streaming {
-		return notNow, nil
-	}
-	// The turn is with the member that the topic names last, while that runs. One that names itself acts on it at its next look.
-	key := "verifier/" + s.Group
-	latest, err := kafka.Latest(ctx, s.Kafka, status.Topic(s.Job))
-	holder := string(latest[key])
-	switch {
-	case err == nil && holder == s.Member:
 		return 0, nil
-	case err == nil && !slices.ContainsFunc(pipeline.Members(s.Group), func(m *status.Report) bool { return m.Run == holder && !m.State.Ended() }):
-		err = kafka.Put(ctx, s.Kafka, &kgo.Record{Topic: status.Topic(s.Job), Key: []byte(key), Value: []byte(s.Member)})
 	}
-	return notNow, err
+	mine, err := s.claimTurn(ctx, pipeline.Members(s.Group))
+	if mine {
+		s.run(ctx)
+	}
+	return 0, err
 }
 
+func (s *Schedule) untilDue(last *status.Verification) time.Duration {
+	if last == nil {
+		return 0
+	}
+	pause := s.Every
+	if last.Error != "" {
+		pause = min(pause, retryAfter)
+	}
+	return min(time.Until(last.Finished.Add(pause)), s.Every) // it was timed by another machine's clock
+}
+
+// claimTurn reports whether the turn is this member's. It is with the member that the status topic names last, while that runs.
+// Otherwise this one names itself. Others may do so at the same time, so it learns who won at its next look.
+func (s *Schedule) claimTurn(ctx context.Context, members []*status.Report) (mine bool, err error) {
+	topic, key := status.Topic(s.Job), "verifier/"+s.Group
+	latest, err := kafka.Latest(ctx, s.Kafka, topic)
+	if err != nil {
+		return false, err
+	}
+	holder := string(latest[key])
+	if holder == s.Member {
+		return true, nil
+	}
+	if slices.ContainsFunc(members, func(m *status.Report) bool { return m.Run == holder && !m.State.Ended() }) {
+		return false, nil
+	}
+	return false, kafka.Put(ctx, s.Kafka, &kgo.Record{Topic: topic, Key: []byte(key), Value: []byte(s.Member)})
+}
+
+// run verifies, and stores the outcome.
 func (s *Schedule) run(ctx context.Context) {
 	slog.Info("verifying")
 	v := status.Verification{Group: s.Group, Started: time.Now()}
@@ -98,7 +115,7 @@ func (s *Schedule) run(ctx context.Context) {
 			}
 		}
 	}
-	// Without it, the next run would be due at once.
+	// Without a stored outcome, the next run would be due at once.
 	if err := service.Retry(ctx, func() error { return v.Store(ctx, s.Kafka, s.Job) }); err != nil {
 		slog.Warn("cannot store the outcome of verify", "cause", err.Error())
 		service.Sleep(ctx, s.Every)

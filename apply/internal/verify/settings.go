@@ -1,7 +1,3 @@
-// Package verify compares a group's target with the source, while writes go on.
-//
-// A scan reads both sides and notes the keys whose rows are not the same. Most such suspects are
-// changes on their way, so each is judged: see judge.go. What is left is a difference.
 package verify
 
 import (

@@ -12,9 +12,9 @@ import (
 	"github.com/millrace-cdc/millrace/schema"
 )
 
-// readWindow notes what the topic shows of the suspects.
+// readWindow waits for capture, and notes what the topic shows of the suspects. It returns errChanged if DDL has come.
 func (t *table) readWindow(ctx context.Context, window *catchup.Window, all []*suspect) error {
-	if err := t.pipeline.sync(ctx); err != nil {
+	if err := t.run.pipeline.sync(ctx); err != nil {
 		return err
 	}
 	byKey := make(map[string]*suspect, len(all))
@@ -22,14 +22,15 @@ func (t *table) readWindow(ctx context.Context, window *catchup.Window, all []*s
 		byKey[s.key] = s
 	}
 	var digest form.Digest
+	// show returns the suspect that a row is an image of, if any.
 	show := func(row schema.Row) *suspect {
 		if row == nil {
 			return nil
 		}
-		t.published.Digest(&digest, row, form.Topic)
+		t.topicForm.Digest(&digest, row, form.Topic)
 		s := byKey[string(digest.Key)]
 		if s != nil {
-			s.shown(tally{1, digest.Sum})
+			s.shown(tally{copies: 1, sum: digest.Sum})
 		}
 		return s
 	}
@@ -43,7 +44,7 @@ func (t *table) readWindow(ctx context.Context, window *catchup.Window, all []*s
 		before, after, err := envelopes.Read(t.stored.Codec, value)
 		unreadable = unreadable || err != nil
 		if s := cmp.Or(show(before), show(after)); s != nil && (before == nil || after == nil) {
-			s.shown(tally{})
+			s.shown(tally{}) // before an insert and after a delete, there is no row
 		}
 	})
 	if err == nil && reshaped {
@@ -55,7 +56,8 @@ func (t *table) readWindow(ctx context.Context, window *catchup.Window, all []*s
 	return cmp.Or(err, t.checkUnchanged(ctx))
 }
 
-// noteRewritten adds the columns that the updates of parent keys may change. A delete leaves no record either, but to undo it takes one.
+// noteRewritten adds the columns that foreign-key actions may have updated. Those leave no record, so a row
+// can change and change back unseen. A cascading delete cannot do that: it takes an insert to undo it.
 func (t *table) noteRewritten(c *control.Cascade, columns map[string]bool) {
 	if c == nil || !slices.ContainsFunc(c.Steps, func(step control.Step) bool { return len(step.New) > 0 }) {
 		return
@@ -79,16 +81,7 @@ func (t *table) explains(columns map[string]bool, s *suspect) bool {
 	return s.after.copies == s.target.copies && !slices.ContainsFunc(t.differingColumns(s), func(name string) bool { return !columns[name] })
 }
 
-// differingColumns is for a row that both sides have.
-func (t *table) differingColumns(s *suspect) (names []string) {
-	for i, sum := range s.after.columns {
-		if sum != s.target.columns[i] {
-			names = append(names, t.form.Shape.Columns[i].Name)
-		}
-	}
-	return names
-}
-
+// shown notes an image of the row in the topic.
 func (s *suspect) shown(image tally) {
 	s.changed = true
 	s.sourceShown = s.sourceShown || image == s.before.tally || image == s.after.tally

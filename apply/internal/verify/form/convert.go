@@ -16,19 +16,23 @@ const UUID schema.Type = "uuid"
 type Conversion struct {
 	// To is the type that values are compared in.
 	To schema.Column
-	// Changed is set if they are not the published ones.
-	Changed bool
+	// changed is set if they are not the published ones. convert gives them, unless they are spelled the same.
+	changed bool
 	convert func(schema.Value) schema.Value
-	padded  bool
+	// padded is set if trailing spaces do not count.
+	padded bool
 }
+
+// noFamily is that of the types which MySQL does not have.
+const noFamily schema.Kind = math.MaxUint8
 
 // Family groups the kinds whose values a database compares with each other.
 func Family(c *schema.Column) schema.Kind {
+	if c.Type == "" || c.Type == UUID {
+		return noFamily
+	}
 	switch kind := c.Kind(); kind {
 	case schema.KindInt16, schema.KindInt32, schema.KindInt64, schema.KindYear:
-		if c.Type == "" || c.Type == UUID {
-			return math.MaxUint8
-		}
 		return schema.KindDecimal
 	case schema.KindFloat32:
 		return schema.KindFloat64
@@ -42,55 +46,69 @@ func Family(c *schema.Column) schema.Kind {
 }
 
 // Convert says what a target column of another type than the usual must hold. It reports false where that is not known.
-func (f *Form) Convert(from, to schema.Column) (Conversion, bool) {
+func (f *Form) Convert(from, to schema.Column) (_ Conversion, known bool) {
 	to.Name = from.Name
-	same, changed := Conversion{To: from}, Conversion{To: to, Changed: true}
+	same := Conversion{To: from}
+	changedBy := func(convert func(schema.Value) schema.Value) (Conversion, bool) {
+		return Conversion{To: to, changed: true, convert: convert}, true
+	}
 	source, target := Family(&from), Family(&to)
 	numeric := source == schema.KindDecimal || source == schema.KindFloat64
 	switch {
-	case to.Type == UUID && (source == schema.KindText || source == schema.KindBytes):
-		if changed.To.Type = schema.Binary; source == schema.KindText {
-			changed.convert = func(v schema.Value) schema.Value {
-				id, _ := appendHex(nil, v.Bytes) // the target refuses other text
-				return schema.Value{Bytes: id}
-			}
-		}
-		return changed, true
+	// Text and bytes.
+	case to.Type == UUID && source == schema.KindBytes:
+		to.Type = schema.Binary
+		return changedBy(nil)
+	case to.Type == UUID && source == schema.KindText:
+		to.Type = schema.Binary
+		return changedBy(uuidBytes)
 	case target == schema.KindText: // it holds what the usual type prints
 		same.padded = to.Type == schema.Char
 		return same, source == schema.KindText || !same.padded || !f.Postgres
 	case target == schema.KindBytes && !f.Postgres:
 		return same, true
 	case target == schema.KindJSON && source == schema.KindText:
-		return changed, true
-	case target == schema.KindBool && numeric:
-		changed.convert = func(v schema.Value) schema.Value {
-			if n, ok := new(big.Rat).SetString(digits(&from, v)); ok && n.Sign() == 0 {
-				return schema.Value{}
-			}
-			return schema.Value{Int: 1}
-		}
-		return changed, true
-	case target == schema.KindDecimal && (source == schema.KindBool || source == target && (to.Scale >= from.Scale || to.Scale < 0)),
+		return changedBy(nil)
+
+	// Numbers that lose nothing.
+	case target == schema.KindDecimal && source == schema.KindBool,
+		target == schema.KindDecimal && source == target && (to.Scale >= from.Scale || to.Scale < 0),
 		target == schema.KindFloat64 && (from.Type == schema.Float || from.Type == to.Type):
 		return same, true
+
+	// Numbers that do.
+	case target == schema.KindBool && numeric:
+		return changedBy(func(v schema.Value) schema.Value { return truth(digits(&from, v)) })
 	case target == schema.KindFloat64 && from.Type == schema.Double:
-		changed.convert = func(v schema.Value) schema.Value {
-			return schema.Value{Int: int64(math.Float32bits(float32(math.Float64frombits(uint64(v.Int)))))}
-		}
-		return changed, true
+		return changedBy(singlePrecision)
 	case target == schema.KindFloat64 && source == schema.KindDecimal,
-		target == schema.KindDecimal && to.Scale >= 0 && (source == target || source == schema.KindText || numeric && to.Type == schema.Decimal && f.Postgres):
-		changed.convert = func(v schema.Value) schema.Value { return rounded(digits(&from, v), &to) }
-		return changed, true
+		target == schema.KindDecimal && to.Scale >= 0 && (source == target || source == schema.KindText),
+		to.Type == schema.Decimal && to.Scale >= 0 && numeric && f.Postgres:
+		return changedBy(func(v schema.Value) schema.Value { return rounded(digits(&from, v), &to) })
+
+	// Times that lose their time of day, or digits of their fraction.
 	case target == schema.KindDateTime && source == target && from.Type != schema.Date && to.Type == schema.Date && f.Postgres:
-		changed.convert = func(v schema.Value) schema.Value { return schema.Value{Int: floor(v.Int, schema.Day) / schema.Day} }
-		return changed, true
+		return changedBy(func(v schema.Value) schema.Value { return schema.Value{Int: floor(v.Int, schema.Day) / schema.Day} })
 	case target == schema.KindDateTime && source == target && to.Type != schema.Date && to.Scale < from.Scale:
-		changed.convert = func(v schema.Value) schema.Value { return schema.Value{Int: f.roundTime(v.Int, to.Scale)} }
-		return changed, true
+		return changedBy(func(v schema.Value) schema.Value { return schema.Value{Int: f.roundTime(v.Int, to.Scale)} })
 	}
 	return same, source == target && to.Scale >= from.Scale && (to.Type != schema.Date || from.Type == to.Type)
+}
+
+func uuidBytes(text schema.Value) schema.Value {
+	id, _ := appendHex(nil, text.Bytes) // the target refuses other text
+	return schema.Value{Bytes: id}
+}
+
+func truth(number string) schema.Value {
+	if n, ok := new(big.Rat).SetString(number); ok && n.Sign() == 0 {
+		return schema.Value{}
+	}
+	return schema.Value{Int: 1}
+}
+
+func singlePrecision(double schema.Value) schema.Value {
+	return schema.Value{Int: int64(math.Float32bits(float32(math.Float64frombits(uint64(double.Int)))))}
 }
 
 // digits prints a number as PostgreSQL does on its way to numeric.
@@ -109,6 +127,7 @@ func digits(c *schema.Column, v schema.Value) string {
 	}
 }
 
+// rounded returns a number as a column holds it.
 func rounded(text string, to *schema.Column) schema.Value {
 	if n, ok := new(big.Rat).SetString(text); ok && Family(to) == schema.KindDecimal {
 		text = n.FloatString(to.Scale)

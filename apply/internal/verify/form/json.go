@@ -52,7 +52,7 @@ func (d *document) value(depth int) uint64 {
 			if first := d.value(depth + 1); opening == '[' {
 				sum = mix(sum, first)
 			} else {
-				sum += mix(first, d.value(depth+1))
+				sum += mix(first, d.value(depth+1)) // a sum has no order
 			}
 		}
 		return mix(uint64(opening), sum)
@@ -99,10 +99,12 @@ func (d *document) word() uint64 {
 	whole, fraction, _ := bytes.Cut(mantissa, []byte("."))
 	d.digits = append(append(d.digits[:0], whole...), fraction...)
 	significant := bytes.TrimRight(d.digits, "0")
-	if power = 2 * (power + int64(len(whole)-len(significant))); len(significant) == 0 {
+	if len(significant) == 0 {
 		return '0'
-	} else if negative {
-		power++
 	}
-	return mix(uint64(power), maphash.Bytes(seed, bytes.TrimLeft(significant, "0")))
+	powerAndSign := uint64(power+int64(len(whole)-len(significant))) << 1
+	if negative {
+		powerAndSign |= 1
+	}
+	return mix(powerAndSign, maphash.Bytes(seed, bytes.TrimLeft(significant, "0")))
 }

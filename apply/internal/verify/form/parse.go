@@ -1,7 +1,3 @@
-// Package form brings rows from both databases into one form, in which equal rows are equal bytes.
-//
-// It reads the text that the servers print, and restates the mappings of docs/types.md. It calls
-// none of capture's decoders and none of apply's encoders, so that a fault in those shows as a difference.
 package form
 
 import (
@@ -23,6 +19,7 @@ type Parser struct {
 	scratch  []byte
 }
 
+// printed is a column, with what would otherwise be looked up for each value.
 type printed struct {
 	*schema.Column
 	kind schema.Kind
@@ -41,6 +38,8 @@ func NewParser(shape *schema.Table, postgres bool) *Parser {
 // unreadable stands for text that no value of the column prints. It equals no real value.
 var unreadable = schema.Value{Int: math.MinInt64, Bytes: []byte{0}}
 
+func isUnreadable(v schema.Value) bool { return v.Int == unreadable.Int && len(v.Bytes) > 0 }
+
 // Parse returns a row, valid until the next call, and whether all its fields could be read. A nil field is NULL.
 func (p *Parser) Parse(fields [][]byte) (row schema.Row, whole bool) {
 	p.scratch, whole = p.scratch[:0], true
@@ -49,9 +48,10 @@ func (p *Parser) Parse(fields [][]byte) (row schema.Row, whole bool) {
 		if text != nil {
 			v, ok = p.value(&p.columns[i], text)
 		}
-		if p.row[i] = v; !ok {
-			p.row[i], whole = unreadable, false
+		if !ok {
+			v, whole = unreadable, false
 		}
+		p.row[i] = v
 	}
 	return p.row, whole
 }
@@ -89,7 +89,8 @@ func (p *Parser) value(c *printed, text []byte) (v schema.Value, ok bool) {
 			base = 2
 		}
 		n, err := strconv.ParseUint(string(text), base, 64)
-		p.scratch, ok = binary.LittleEndian.AppendUint64(p.scratch, n)[:start+int(c.Length+7)/8], err == nil && n>>c.Length == 0
+		p.scratch = binary.LittleEndian.AppendUint64(p.scratch, n)[:start+int(c.Length+7)/8]
+		ok = err == nil && n>>c.Length == 0
 	case schema.KindBytes, schema.KindGeometry, schema.KindVector:
 		switch {
 		case !p.postgres:
@@ -156,7 +157,7 @@ func appendDecimal(dst, text []byte, scale int) ([]byte, bool) {
 		fraction = fraction[:len(fraction)-1]
 	}
 	var u schema.Unscaled
-	var group, factor uint64 = 0, 1
+	var group, factor uint64 = 0, 1 // digits go into u 18 at a time
 	for i := range len(whole) + scale {
 		var digit byte
 		if i < len(whole) {

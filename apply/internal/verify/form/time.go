@@ -18,6 +18,7 @@ func leapDay(year int64) int64 {
 	return 0
 }
 
+// civilDays returns the days since 1970 of a date that exists.
 func civilDays(year, month, day int64) int64 {
 	const until1970 = 719_162
 	past := year - 1
@@ -35,7 +36,8 @@ func exists(year, month, day int64) bool {
 	return day <= daysBefore[month]-daysBefore[month-1] || month == 2 && day == 28+leapDay(year)
 }
 
-// moment reads a date, which a time of day in UTC may follow.
+// moment reads a date, which a time of day in UTC may follow. One that the calendar lacks is NULL,
+// except in a key: a zero TIMESTAMP is then 1970-01-01, and any other has a stand-in of its own.
 func moment(text []byte, kind schema.Kind, key bool) (v schema.Value, ok bool) {
 	year, rest := number(text)
 	if len(rest) < len("-01-01") || rest[0] != '-' || rest[3] != '-' {

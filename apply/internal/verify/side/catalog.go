@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/millrace-cdc/millrace/schema"
@@ -13,18 +12,13 @@ import (
 
 // Tables returns the tables that the user can see, each with an estimate of its rows.
 func (m *MySQL) Tables(ctx context.Context) (map[schema.Name]int64, error) {
-	rows, err := Query(ctx, m, `SELECT table_schema, table_name, table_rows FROM information_schema.tables
+	rows, err := queryAll(ctx, m, `SELECT table_schema, table_name, table_rows FROM information_schema.tables
 		WHERE table_type IN ('BASE TABLE', 'SYSTEM VERSIONED') AND table_schema NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')`)
 	tables := map[schema.Name]int64{}
 	for _, row := range rows {
 		tables[schema.Name{DB: row[0], Table: row[1]}] = number(row[2])
 	}
 	return tables, err
-}
-
-func number(text string) int64 {
-	n, _ := strconv.ParseInt(text, 10, 64) // NULL is 0
-	return n
 }
 
 func named(name schema.Name) string {
@@ -41,25 +35,26 @@ var (
 
 // Describe implements Conn. The labels are good for their number and length only, since the catalog cannot print all characters.
 func (m *MySQL) Describe(ctx context.Context, name schema.Name) (*schema.Table, error) {
-	rows, err := Query(ctx, m, `SELECT column_name, data_type, column_type, is_nullable, character_set_name, collation_name,
+	rows, err := queryAll(ctx, m, `SELECT column_name, data_type, column_type, is_nullable, character_set_name, collation_name,
 		character_maximum_length, numeric_precision, COALESCE(numeric_scale, datetime_precision)
 		FROM information_schema.columns`+named(name)+" ORDER BY ordinal_position")
 	t := &schema.Table{Name: name}
 	for _, row := range rows {
-		c := schema.Column{Name: row[0], Type: schema.Type(sized.ReplaceAllString(row[1], "$1")), Nullable: row[3] == "YES",
+		dataType, columnType, precision, scale := row[1], row[2], number(row[7]), int(number(row[8]))
+		c := schema.Column{Name: row[0], Type: schema.Type(sized.ReplaceAllString(dataType, "$1")), Nullable: row[3] == "YES",
 			Charset: row[4], Collation: row[5], Length: number(row[6])}
 		switch {
-		case strings.HasSuffix(row[1], "int") && row[1] != "point" && row[1] != "multipoint":
-			c.Unsigned = strings.Contains(row[2], "unsigned")
+		case strings.HasSuffix(dataType, "int") && !strings.HasSuffix(dataType, "point"):
+			c.Unsigned = strings.Contains(columnType, "unsigned")
 		case c.Type == schema.Decimal || c.Type == schema.Bit:
-			c.Length, c.Scale = number(row[7]), int(number(row[8]))
+			c.Length, c.Scale = precision, scale
 		case c.Type == schema.Time || c.Type == schema.DateTime || c.Type == schema.Timestamp:
-			c.Scale = int(number(row[8]))
+			c.Scale = scale
 		case c.Type == schema.Enum || c.Type == schema.Set:
-			for _, quoted := range member.FindAllString(row[2], -1) {
+			for _, quoted := range member.FindAllString(columnType, -1) {
 				c.Length, c.Labels = 0, append(c.Labels, strings.ReplaceAll(quoted[1:len(quoted)-1], "''", "'"))
 			}
-		case spatial.MatchString(row[1]):
+		case spatial.MatchString(dataType):
 			c.Type = schema.Geometry
 		case addresses[c.Type] > 0:
 			c.Type, c.Length, c.Charset = schema.Char, addresses[c.Type], "binary"
@@ -72,14 +67,15 @@ func (m *MySQL) Describe(ctx context.Context, name schema.Name) (*schema.Table, 
 // FindKey gives a table the unique key on some columns, or else its primary key, if it has one.
 // It reports whether the former was found, in an index that can be read in ranges.
 func (m *MySQL) FindKey(ctx context.Context, t *schema.Table, columns []string) (walkable bool, err error) {
-	rows, err := Query(ctx, m, "SELECT index_name, column_name, sub_part IS NULL AND index_type = 'BTREE', collation = 'D' FROM information_schema.statistics"+
+	rows, err := queryAll(ctx, m, "SELECT index_name, column_name, sub_part IS NULL AND index_type = 'BTREE', collation = 'D' FROM information_schema.statistics"+
 		named(t.Name)+" AND non_unique = 0 ORDER BY index_name <> 'PRIMARY', index_name, seq_in_index")
 	for len(rows) > 0 {
-		index, whole := rows[0][0], true
+		index, inRanges := rows[0][0], true
 		var key []schema.KeyPart
 		for ; len(rows) > 0 && rows[0][0] == index; rows = rows[1:] {
-			key = append(key, schema.KeyPart{Column: t.Find(rows[0][1]), Descending: rows[0][3] == "1"})
-			whole = whole && rows[0][2] == "1" && key[0].Descending == (rows[0][3] == "1")
+			column, ordered, descending := rows[0][1], rows[0][2] == "1", rows[0][3] == "1"
+			key = append(key, schema.KeyPart{Column: t.Find(column), Descending: descending})
+			inRanges = inRanges && ordered && descending == key[0].Descending
 		}
 		wanted := slices.EqualFunc(key, columns, func(part schema.KeyPart, name string) bool {
 			return part.Column >= 0 && part.Column == t.Find(name) && !t.Columns[part.Column].Nullable
@@ -88,7 +84,7 @@ func (m *MySQL) FindKey(ctx context.Context, t *schema.Table, columns []string) 
 			t.Key, t.KeyIndex = key, index
 		}
 		if wanted {
-			return whole, err
+			return inRanges, err
 		}
 	}
 	return false, err

@@ -61,19 +61,20 @@ var postgresTypes = map[string]schema.Type{
 // Describe implements Conn. A column has the type of MySQL that is most like its own, or none. A numeric of any scale has -1.
 func (p *Postgres) Describe(ctx context.Context, name schema.Name) (*schema.Table, error) {
 	v := View{Postgres: true}
-	rows, err := Query(ctx, p, fmt.Sprintf(`SELECT attname, CASE b.typtype WHEN 'e' THEN 'enum' ELSE b.typname END, greatest(atttypmod, d.typtypmod)
+	rows, err := queryAll(ctx, p, fmt.Sprintf(`SELECT attname, CASE b.typtype WHEN 'e' THEN 'enum' ELSE b.typname END, greatest(atttypmod, d.typtypmod)
 		FROM pg_attribute JOIN pg_type d ON d.oid = atttypid JOIN pg_type b ON b.oid = CASE d.typtype WHEN 'd' THEN d.typbasetype ELSE d.oid END
-		WHERE attrelid = to_regclass(%s) AND attnum > 0 AND NOT attisdropped ORDER BY attnum`, v.Text(nil, v.Table(name))))
+		WHERE attrelid = to_regclass(%s) AND attnum > 0 AND NOT attisdropped ORDER BY attnum`, v.text(nil, v.table(name))))
 	t := &schema.Table{Name: name}
 	for _, row := range rows {
 		c, modifier := schema.Column{Name: row[0], Type: postgresTypes[row[1]]}, int(number(row[2]))
 		switch c.Type {
 		case schema.Decimal:
-			if c.Scale = (modifier - 4) & 0x7ff; modifier < 0 {
+			c.Scale = (modifier - 4) & 0x7ff // how PostgreSQL packs it
+			if modifier < 0 {
 				c.Scale = -1
 			}
 		case schema.DateTime, schema.Timestamp, schema.Time:
-			c.Scale = min(modifier&0xffff, 6)
+			c.Scale = min(modifier&0xffff, 6) // no modifier is -1
 		case schema.Bit:
 			if row[1] == "bool" {
 				c.Length = 1

@@ -10,8 +10,14 @@ import (
 	"github.com/millrace-cdc/millrace/schema"
 )
 
-// Bound is a key as a server printed it, with bytes in hexadecimal. It is nil for either end of a table.
-type Bound []string
+// bound is a key as a server printed it, with bytes in hexadecimal. It is nil for either end of a table.
+type bound []string
+
+// Range is the keys after from, up to and including to.
+type Range struct{ from, to bound }
+
+// Last reports whether the range reaches the end of its table.
+func (r Range) Last() bool { return r.to == nil }
 
 func isNumber(c *schema.Column) bool {
 	return strings.HasSuffix(string(c.Type), "int") || c.Type == schema.Decimal || c.Type == schema.Year
@@ -35,14 +41,15 @@ func (v *View) inHex(c *schema.Column) bool {
 	return c.Kind() == schema.KindBytes || !v.Postgres && c.Kind() == schema.KindText && c.Charset != "binary"
 }
 
-func (v *View) bound(c *schema.Column, text string) string {
+// boundLiteral spells one part of a bound.
+func (v *View) boundLiteral(c *schema.Column, text string) string {
 	switch moment := postgresMoments[c.Type]; {
 	case isNumber(c) && strings.Trim(text, "-.0123456789") == "":
 		return text
 	case v.Postgres && v.inHex(c):
 		return `E'\\x` + text + "'::bytea"
 	case v.Postgres && moment != "":
-		return v.Text(c, text) + "::" + moment
+		return v.text(c, text) + "::" + moment
 	case moment != "":
 		return "'" + text + "'"
 	case c.Kind() == schema.KindBytes:
@@ -50,25 +57,26 @@ func (v *View) bound(c *schema.Column, text string) string {
 	case v.inHex(c):
 		return fmt.Sprintf("_%s x'%s' COLLATE %s", c.Charset, text, c.Collation)
 	}
-	return v.Text(c, text)
+	return v.text(c, text)
 }
 
-// Between returns the conditions for the keys after from, up to and including to.
-func (v *View) Between(from, to Bound) (conditions []string) {
-	if from != nil {
-		conditions = append(conditions, v.compare(from, ">", ">"))
+// Within returns the conditions for a range: one of this view, or of a view whose key is Alike.
+func (v *View) Within(r Range) (conditions []string) {
+	if r.from != nil {
+		conditions = append(conditions, v.compare(r.from, ">", ">"))
 	}
-	if to != nil {
-		conditions = append(conditions, v.compare(to, "<", "<="))
+	if r.to != nil {
+		conditions = append(conditions, v.compare(r.to, "<", "<="))
 	}
 	return conditions
 }
 
-// compare spells the comparison out for MySQL, which uses no index for one of rows.
-func (v *View) compare(b Bound, strictly, finally string) (condition string) {
+// compare returns the condition that the key lies on one side of a bound. finally is the operator for the whole, and
+// strictly the same without equality. MySQL uses no index to compare rows, so for it each column is spelled out.
+func (v *View) compare(b bound, strictly, finally string) (condition string) {
 	var columns, values []string
 	for i, c := range v.Key {
-		columns, values = append(columns, v.Column(c.Name)), append(values, v.bound(c, b[i]))
+		columns, values = append(columns, v.column(c.Name)), append(values, v.boundLiteral(c, b[i]))
 	}
 	if v.Postgres {
 		return "(" + strings.Join(columns, ", ") + ") " + finally + " (" + strings.Join(values, ", ") + ")"
@@ -82,46 +90,58 @@ func (v *View) compare(b Bound, strictly, finally string) (condition string) {
 }
 
 // Walk cuts a view into ranges.
+//
+// To find where a range ends takes a search of the index. In a dense integer key, a range that is as wide as the last
+// has about as many rows, so most ends are guessed. A wrong guess makes a range smaller, or larger within bounds.
 type Walk struct {
 	*View
-	at Bound
-	// width is how far apart the last two bounds of a dense integer key were, and guesses how many more will be that far apart.
+	at bound
+	// width is that of the last range that was searched for, and guesses how many more get the same.
 	width   int64
 	guesses int
 }
 
-// Next returns the next range, of about as many rows as given, and at most twice that. The last has no upper bound.
-func (w *Walk) Next(ctx context.Context, conn Conn, rows int) (from, to Bound, err error) {
+// Next returns the next range, of about as many rows as given, and at most twice that.
+func (w *Walk) Next(ctx context.Context, conn Conn, rows int) (_ Range, err error) {
 	const guessesPerSearch = 7
-	from = w.at
-	start, whole := w.integer(from)
-	if whole && w.guesses > 0 && w.width <= 2*int64(rows) {
-		w.at, w.guesses = Bound{strconv.FormatInt(start+w.width, 10)}, w.guesses-1
-		return from, w.at, nil
+	from := w.at
+	start, isInteger := w.integer(from)
+	if isInteger && w.guesses > 0 && w.width <= 2*int64(rows) {
+		w.at, w.guesses = bound{strconv.FormatInt(start+w.width, 10)}, w.guesses-1
+		return Range{from, w.at}, nil
 	}
+	if w.at, err = w.search(ctx, conn, rows); err != nil {
+		return Range{}, err
+	}
+	if end, ok := w.integer(w.at); ok && isInteger {
+		w.width, w.guesses = end-start, guessesPerSearch
+	}
+	return Range{from, w.at}, nil
+}
+
+// search returns the key that lies some rows on, or nil if the table ends before.
+func (w *Walk) search(ctx context.Context, conn Conn, rows int) (bound, error) {
 	var list, order []string
 	for _, c := range w.Key {
-		name := w.Column(c.Name)
-		if order = append(order, name); w.inHex(c) && w.Postgres {
+		name := w.column(c.Name)
+		order = append(order, name)
+		if w.inHex(c) && w.Postgres {
 			name = "encode(" + name + ", 'hex')"
 		} else if w.inHex(c) {
 			name = "HEX(" + name + ")"
 		}
 		list = append(list, name)
 	}
-	found, err := Query(ctx, conn, fmt.Sprintf("%s ORDER BY %s LIMIT 1 OFFSET %d", w.query(list, w.Between(from, nil)), strings.Join(order, ", "), rows-1))
+	rest := w.query(list, w.Within(Range{from: w.at}))
+	found, err := queryAll(ctx, conn, fmt.Sprintf("%s ORDER BY %s LIMIT 1 OFFSET %d", rest, strings.Join(order, ", "), rows-1))
 	if err != nil || len(found) == 0 {
-		return from, nil, err
+		return nil, err
 	}
-	w.at = found[0]
-	if end, ok := w.integer(w.at); ok && whole {
-		w.width, w.guesses = end-start, guessesPerSearch
-	}
-	return from, w.at, nil
+	return found[0], nil
 }
 
 // integer returns a bound as a number that is safe to add to, if the key is one integer.
-func (w *Walk) integer(b Bound) (int64, bool) {
+func (w *Walk) integer(b bound) (int64, bool) {
 	if len(b) != 1 || !strings.HasSuffix(string(w.Key[0].Type), "int") {
 		return 0, false
 	}

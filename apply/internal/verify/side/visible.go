@@ -14,7 +14,7 @@ import (
 func (m *MySQL) AwaitVisible(ctx context.Context) error {
 	// Commits wait in groups, one group at a time. After this many, those that were queued have had their turn.
 	const turns = 3
-	delay, err := Query(ctx, m, "SHOW GLOBAL VARIABLES LIKE 'binlog_group_commit_sync_delay'")
+	delay, err := queryAll(ctx, m, "SHOW GLOBAL VARIABLES LIKE 'binlog_group_commit_sync_delay'")
 	if len(delay) > 0 {
 		service.Sleep(ctx, 2*time.Duration(number(delay[0][1]))*time.Microsecond)
 	}
@@ -33,7 +33,7 @@ func (m *MySQL) AwaitVisible(ctx context.Context) error {
 
 // semiSync returns how many sessions wait for a replica, and how many such waits have ended.
 func (m *MySQL) semiSync(ctx context.Context) (waiting, ended int64, err error) {
-	rows, err := Query(ctx, m, "SHOW GLOBAL STATUS LIKE 'Rpl_semi_sync%'")
+	rows, err := queryAll(ctx, m, "SHOW GLOBAL STATUS LIKE 'Rpl_semi_sync%'")
 	for _, row := range rows {
 		switch name := row[0]; {
 		case strings.HasSuffix(name, "_wait_sessions"):
