@@ -2,7 +2,6 @@ package side
 
 import (
 	"context"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,13 +15,9 @@ func (m *MySQL) Tables(ctx context.Context) (map[schema.Name]int64, error) {
 		WHERE table_type IN ('BASE TABLE', 'SYSTEM VERSIONED') AND table_schema NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')`)
 	tables := map[schema.Name]int64{}
 	for _, row := range rows {
-		tables[schema.Name{DB: row[0], Table: row[1]}] = number(row[2])
+		tables[schema.Name{DB: row[0], Table: row[1]}] = schema.CatalogNumber(row[2])
 	}
 	return tables, err
-}
-
-func named(name schema.Name) string {
-	return fmt.Sprintf(" WHERE table_schema = _utf8mb3 x'%x' AND table_name = _utf8mb3 x'%x'", name.DB, name.Table)
 }
 
 var (
@@ -37,12 +32,12 @@ var (
 func (m *MySQL) Describe(ctx context.Context, name schema.Name) (*schema.Table, error) {
 	rows, err := queryAll(ctx, m, `SELECT column_name, data_type, column_type, is_nullable, character_set_name, collation_name,
 		character_maximum_length, numeric_precision, COALESCE(numeric_scale, datetime_precision)
-		FROM information_schema.columns`+named(name)+" ORDER BY ordinal_position")
+		FROM information_schema.columns`+name.Where()+" ORDER BY ordinal_position")
 	t := &schema.Table{Name: name}
 	for _, row := range rows {
-		dataType, columnType, precision, scale := row[1], row[2], number(row[7]), int(number(row[8]))
+		dataType, columnType, precision, scale := row[1], row[2], schema.CatalogNumber(row[7]), int(schema.CatalogNumber(row[8]))
 		c := schema.Column{Name: row[0], Type: schema.Type(sized.ReplaceAllString(dataType, "$1")), Nullable: row[3] == "YES",
-			Charset: row[4], Collation: row[5], Length: number(row[6])}
+			Charset: row[4], Collation: row[5], Length: schema.CatalogNumber(row[6])}
 		switch {
 		case strings.HasSuffix(dataType, "int") && !strings.HasSuffix(dataType, "point"):
 			c.Unsigned = strings.Contains(columnType, "unsigned")
@@ -68,7 +63,7 @@ func (m *MySQL) Describe(ctx context.Context, name schema.Name) (*schema.Table, 
 // It reports whether the former was found, in an index that can be read in ranges.
 func (m *MySQL) FindKey(ctx context.Context, t *schema.Table, columns []string) (walkable bool, err error) {
 	rows, err := queryAll(ctx, m, "SELECT index_name, column_name, sub_part IS NULL AND index_type = 'BTREE', collation = 'D' FROM information_schema.statistics"+
-		named(t.Name)+" AND non_unique = 0 ORDER BY index_name <> 'PRIMARY', index_name, seq_in_index")
+		t.Name.Where()+" AND non_unique = 0 ORDER BY index_name <> 'PRIMARY', index_name, seq_in_index")
 	for len(rows) > 0 {
 		index, inRanges := rows[0][0], true
 		var key []schema.KeyPart

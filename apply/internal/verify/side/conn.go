@@ -2,7 +2,6 @@ package side
 
 import (
 	"context"
-	"strconv"
 
 	"github.com/millrace-cdc/millrace/schema"
 )
@@ -27,10 +26,4 @@ func queryAll(ctx context.Context, conn Conn, sql string) (rows [][]string, err 
 		return nil
 	})
 	return rows, err
-}
-
-// number reads a number from a catalog.
-func number(text string) int64 {
-	n, _ := strconv.ParseInt(text, 10, 64) // NULL is 0
-	return n
 }

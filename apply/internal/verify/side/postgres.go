@@ -66,7 +66,7 @@ func (p *Postgres) Describe(ctx context.Context, name schema.Name) (*schema.Tabl
 		WHERE attrelid = to_regclass(%s) AND attnum > 0 AND NOT attisdropped ORDER BY attnum`, v.text(nil, v.table(name))))
 	t := &schema.Table{Name: name}
 	for _, row := range rows {
-		c, modifier := schema.Column{Name: row[0], Type: postgresTypes[row[1]]}, int(number(row[2]))
+		c, modifier := schema.Column{Name: row[0], Type: postgresTypes[row[1]]}, int(schema.CatalogNumber(row[2]))
 		switch c.Type {
 		case schema.Decimal:
 			c.Scale = (modifier - 4) & 0x7ff // how PostgreSQL packs it

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/pkg/service"
+	"github.com/millrace-cdc/millrace/schema"
 )
 
 // AwaitVisible waits until readers can see what is in the binlog by now. Capture publishes a transaction from there,
@@ -16,7 +17,7 @@ func (m *MySQL) AwaitVisible(ctx context.Context) error {
 	const turns = 3
 	delay, err := queryAll(ctx, m, "SHOW GLOBAL VARIABLES LIKE 'binlog_group_commit_sync_delay'")
 	if len(delay) > 0 {
-		service.Sleep(ctx, 2*time.Duration(number(delay[0][1]))*time.Microsecond)
+		service.Sleep(ctx, 2*time.Duration(schema.CatalogNumber(delay[0][1]))*time.Microsecond)
 	}
 	var waiting, first int64
 	if err == nil {
@@ -37,9 +38,9 @@ func (m *MySQL) semiSync(ctx context.Context) (waiting, ended int64, err error) 
 	for _, row := range rows {
 		switch name := row[0]; {
 		case strings.HasSuffix(name, "_wait_sessions"):
-			waiting += number(row[1])
+			waiting += schema.CatalogNumber(row[1])
 		case strings.HasSuffix(name, "_yes_tx") || strings.HasSuffix(name, "_no_tx"):
-			ended += number(row[1])
+			ended += schema.CatalogNumber(row[1])
 		}
 	}
 	return waiting, ended, err
