@@ -143,14 +143,15 @@ func (p *pipeline) explain(err error) error {
 // printHowToConnect puts the passwords in a private file, to keep them off the screen.
 func (p *pipeline) printHowToConnect() error {
 	env := p.path("env")
-	exports := fmt.Sprintf("export MYSQL_PASSWORD=%s PG_PASSWORD=%s PGPASSWORD=%[2]s\n",
-		p.MySQL.SourcePassword, p.Postgres.SinkPassword)
+	exports := fmt.Sprintf("export MYSQL_PASSWORD=%s PG_PASSWORD=%s PGPASSWORD=%[2]s PG_ADMIN_PASSWORD=%s\n",
+		p.MySQL.SourcePassword, p.Postgres.SinkPassword, p.Postgres.AdminPassword)
 	if err := os.WriteFile(env, []byte(exports), 0o600); err != nil {
 		return err
 	}
 	fmt.Printf("   Source  %s -h 127.0.0.1 -P %d -u root %s\n", filepath.Join(p.MySQL.BinDir, "mysql"), p.MySQL.Port, sourceDB)
-	fmt.Printf("   Target  . %s && %s -h 127.0.0.1 -p %d -U %s %s\n",
-		env, filepath.Join(p.Postgres.BinDir, "psql"), p.Postgres.Port, stack.SinkUser, targetDB)
+	psql := fmt.Sprintf("%s -h 127.0.0.1 -p %d", filepath.Join(p.Postgres.BinDir, "psql"), p.Postgres.Port)
+	fmt.Printf("   Target  . %s && %s -U %s %s\n", env, psql, stack.SinkUser, targetDB)
+	fmt.Printf("   Admin   . %s && PGPASSWORD=$PG_ADMIN_PASSWORD %s -U %s %s\n", env, psql, stack.PostgresAdmin, targetDB)
 	page, err := p.page()
 	fmt.Printf("   Page    %s\n", page)
 	fmt.Printf("   Status  . %s && %s status --config %s\n", env, filepath.Join(p.bin, "capture"), p.path("capture.yaml"))

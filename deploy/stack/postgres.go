@@ -18,10 +18,11 @@ import (
 // SinkUser is the PostgreSQL user for apply. It has only the documented grants.
 const SinkUser = "st_user_sink"
 
-const postgresAdmin = "postgres"
+// PostgresAdmin is the superuser.
+const PostgresAdmin = "postgres"
 
 // certificateRules leave the administrator a way in without a certificate.
-const certificateRules = "host all " + postgresAdmin + " all scram-sha-256\n" +
+const certificateRules = "host all " + PostgresAdmin + " all scram-sha-256\n" +
 	"hostssl all all all scram-sha-256 clientcert=verify-full\n"
 
 var postgresVersion = cmp.Or(os.Getenv("MILLRACE_POSTGRES_VERSION"), "17")
@@ -49,9 +50,9 @@ type Postgres struct {
 	*server
 	Addr          string
 	Port          int
-	BinDir        string // holds postgres and psql
-	SinkPassword  string // of [SinkUser]
-	adminPassword string
+	BinDir        string  // holds postgres and psql
+	SinkPassword  string  // of [SinkUser]
+	AdminPassword string  // of [PostgresAdmin]
 	pooler        *server // nil unless pooled
 	sinkAddr      string  // the pooler's, if there is one
 }
@@ -70,7 +71,7 @@ func StartPostgres(ctx context.Context, opts PostgresOptions) (*Postgres, error)
 	if err != nil {
 		return nil, err
 	}
-	p := &Postgres{server: s, BinDir: bin, SinkPassword: rand.Text(), adminPassword: rand.Text()}
+	p := &Postgres{server: s, BinDir: bin, SinkPassword: rand.Text(), AdminPassword: rand.Text()}
 	if err := p.start(ctx, opts); err != nil {
 		return nil, s.abandon(err)
 	}
@@ -130,11 +131,11 @@ func (p *Postgres) start(ctx context.Context, opts PostgresOptions) (err error) 
 
 func (p *Postgres) initData(ctx context.Context) error {
 	const passwordFile = "password"
-	if err := p.write(passwordFile, []byte(p.adminPassword)); err != nil {
+	if err := p.write(passwordFile, []byte(p.AdminPassword)); err != nil {
 		return err
 	}
 	return p.prepare(ctx, filepath.Join(p.BinDir, "initdb"), "--pgdata="+p.path("data"), "--encoding=UTF8", "--locale=C",
-		"--username="+postgresAdmin, "--pwfile="+p.path(passwordFile), "--auth=scram-sha-256", "--no-sync")
+		"--username="+PostgresAdmin, "--pwfile="+p.path(passwordFile), "--auth=scram-sha-256", "--no-sync")
 }
 
 // CreateDatabase creates a database where [SinkUser] may connect and create tables in the schema public, and no more:
@@ -161,7 +162,7 @@ func (p *Postgres) SinkURL(db string) string {
 
 // AdminURL returns the superuser's URL for db, password included.
 func (p *Postgres) AdminURL(db string) string {
-	return postgresURL(p.Addr, postgresAdmin, p.adminPassword, db)
+	return postgresURL(p.Addr, PostgresAdmin, p.AdminPassword, db)
 }
 
 func postgresURL(host, user, password, db string) string {
