@@ -30,13 +30,13 @@ func (s *Stream) inflate(ctx context.Context, whole Event) error {
 	// The payload lies in a batch that may be released and reused while it is still being read.
 	var events io.Reader = bytes.NewReader(bytes.Clone(in.rest))
 	if compressed {
-		if s.inflater == nil {
-			s.inflater, _ = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1)) // fails only on a bad option
+		if s.zstd == nil {
+			s.zstd, _ = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1)) // fails only on a bad option
 		}
-		if err := s.inflater.Reset(events); err != nil {
+		if err := s.zstd.Reset(events); err != nil {
 			return err
 		}
-		events = s.inflater
+		events = s.zstd
 	}
 	for {
 		var header [headerSize]byte

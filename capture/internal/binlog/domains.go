@@ -11,6 +11,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/replication"
 
 	"github.com/millrace-cdc/millrace/pkg/mysqlconn"
+	"github.com/millrace-cdc/millrace/schema"
 )
 
 // domains is a position in MariaDB's GTIDs: the last transaction of each replication domain.
@@ -28,6 +29,7 @@ func parseDomainList(text string) (list []mysql.MariadbGTID, err error) {
 	return list, nil
 }
 
+// parseDomains reads a position, which has each domain once.
 func parseDomains(text string) (domains, error) {
 	list, err := parseDomainList(text)
 	d := lastOfEach(list)
@@ -81,16 +83,19 @@ func checkLogged(conn *mysqlconn.Conn, published string) error {
 		return err
 	}
 	logged, err := parseDomainList(rows[0][0])
+	if err != nil {
+		return err
+	}
 	for _, gtid := range logged {
 		if last := missing[gtid.DomainID]; last.ServerID == gtid.ServerID && last.SequenceNumber <= gtid.SequenceNumber {
 			delete(missing, gtid.DomainID)
 		}
 	}
-	if err == nil && len(missing) > 0 {
-		err = fmt.Errorf("%w: the server lacks the transactions up to %s; point source.url at one that has them, and runs with log_slave_updates",
+	if len(missing) > 0 {
+		return fmt.Errorf("%w: the server lacks the transactions up to %s; point source.url at one that has them, and runs with log_slave_updates",
 			ErrGap, missing)
 	}
-	return err
+	return nil
 }
 
 // beginInDomain starts a transaction of MariaDB, whose GTID event also stands for BEGIN.
@@ -98,7 +103,7 @@ func (t *Tracker) beginInDomain(e *Event) error {
 	g, err := parseDomainEvent(e)
 	x := &t.Txn
 	*x = Transaction{
-		GTID: appendGTID(x.GTID[:0], g.MariadbGTID), CommitMicros: int64(e.Seconds) * 1e6, ServerID: e.ServerID,
+		GTID: appendGTID(x.GTID[:0], g.MariadbGTID), CommitMicros: int64(e.Seconds) * schema.Second, ServerID: e.ServerID,
 		inDomain: g.MariadbGTID, explicit: !g.standalone,
 	}
 	t.InTxn, x.Start.File, x.Start.Offset = true, t.point.File, e.Start
@@ -119,4 +124,11 @@ func (t *Tracker) listedDomains(e *Event) error {
 	}
 	maps.DeleteFunc(t.ahead, func(_ uint32, gtid mysql.MariadbGTID) bool { return slices.Contains(list, gtid) })
 	return in.err()
+}
+
+func (t *Tracker) commitInDomain() {
+	if t.domains != nil {
+		t.domains[t.Txn.inDomain.DomainID] = t.Txn.inDomain
+	}
+	t.server.NoteCommit(t.point)
 }

@@ -9,6 +9,18 @@ import (
 	"github.com/millrace-cdc/millrace/schema"
 )
 
+// Event is one binlog event without its header and checksum.
+type Event struct {
+	Type     replication.EventType
+	Seconds  uint32
+	ServerID uint32
+	Flags    uint16
+	// Start and End are offsets in the current file. The events inside a
+	// compressed transaction all have those of the whole.
+	Start, End int64
+	Body       []byte
+}
+
 // TableMap announces the table of the row events that follow.
 type TableMap struct {
 	ID uint64
@@ -23,7 +35,7 @@ type TableMap struct {
 func ParseTableMap(body []byte) (TableMap, error) {
 	in := reader{rest: body}
 	m := TableMap{ID: in.number(6)}
-	in.take(2)
+	in.take(2) // flags
 	names := in.rest
 	m.db = in.take(int(in.packed()))
 	in.take(1)
@@ -36,8 +48,12 @@ func ParseTableMap(body []byte) (TableMap, error) {
 // Name returns the table's name.
 func (m *TableMap) Name() schema.Name { return schema.Name{DB: string(m.db), Table: string(m.table)} }
 
-// Layout is what a table map says of the columns on every server.
-type Layout struct{ Types, Meta, Nullable []byte }
+// Layout is what a table map says of the columns, whatever binlog_row_metadata is.
+type Layout struct {
+	Types    []byte // a byte for each column
+	Meta     []byte // up to two bytes for each, as its type needs
+	Nullable []byte // a bit for each
+}
 
 // ParseLayout reads TableMap.Layout.
 func ParseLayout(layout []byte) (Layout, error) {
@@ -48,7 +64,7 @@ func ParseLayout(layout []byte) (Layout, error) {
 	return l, in.err()
 }
 
-// Rows is a row event.
+// Rows is a row event. Its JSON is part of the stored state, for prepared XA transactions.
 type Rows struct {
 	TableID uint64 `json:"-"`
 	// Before and After say which images each row has.
@@ -80,7 +96,7 @@ func ParseRows(e *Event) (Rows, error) {
 	const noForeignKeyChecks = 2
 	rows.Unchecked = in.number(2)&noForeignKeyChecks != 0
 	if e.Type >= replication.WRITE_ROWS_EVENTv2 {
-		in.take(int(in.number(2)) - 2)
+		in.take(int(in.number(2)) - 2) // extra data, whose length counts itself
 	}
 	columns := int(in.packed())
 	for _, present := range [...]bool{rows.Before, rows.After} {
@@ -88,7 +104,7 @@ func ParseRows(e *Event) (Rows, error) {
 			continue
 		}
 		logged := 0
-		for i, b := range in.take((columns + 7) / 8) {
+		for i, b := range in.take((columns + 7) / 8) { // a bit for each column; the last byte may be padded with ones
 			logged += bits.OnesCount8(b & (0xff >> max(0, i*8+8-columns)))
 		}
 		rows.Partial = rows.Partial || logged < columns

@@ -1,12 +1,6 @@
 package binlog
 
 import (
-	"bytes"
-	"compress/flate"
-	"compress/zlib"
-	"io"
-	"slices"
-
 	"github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/go-mysql-org/go-mysql/replication"
 )
@@ -31,7 +25,7 @@ func parseDomainEvent(e *Event) (g domainEvent, err error) {
 	g.SequenceNumber, g.DomainID, g.ServerID = in.number(8), uint32(in.number(4)), e.ServerID
 	flags := in.number(1)
 	if g.standalone = flags&standalone != 0; flags&groupCommit != 0 {
-		in.take(8)
+		in.take(8) // the group's id
 	}
 	if flags&(preparesXA|completesXA) != 0 {
 		if xid := in.xid(1); flags&preparesXA != 0 {
@@ -58,15 +52,16 @@ var asMySQL = map[replication.EventType]replication.EventType{
 // translate makes an event of MariaDB read like one of MySQL.
 func (s *Stream) translate(e *Event) (err error) {
 	own := e.Type
-	if own >= replication.MARIADB_ANNOTATE_ROWS_EVENT {
+	if own >= replication.MARIADB_ANNOTATE_ROWS_EVENT { // spares common events the map
 		if same, known := asMySQL[own]; known {
 			e.Type = same
 		}
 	}
+	compressed := own != e.Type // if it is a query or rows
 	switch {
 	case e.Type == replication.GTID_EVENT:
 		s.domain, err = parseDomainEvent(e)
-	case e.Type == replication.QUERY_EVENT && (s.domain.void || own != e.Type):
+	case e.Type == replication.QUERY_EVENT && (s.domain.void || compressed):
 		q, err := ParseQuery(e.Body)
 		if err != nil {
 			return err
@@ -74,8 +69,8 @@ func (s *Stream) translate(e *Event) (err error) {
 		if !s.domain.void {
 			return s.inflateTail(e, q.Text)
 		}
-		e.Body = e.Body[:len(e.Body)-len(q.Text)]
-	case e.IsRows() && own != e.Type:
+		e.Body = e.Body[:len(e.Body)-len(q.Text)] // an empty statement still ends its transaction
+	case e.IsRows() && compressed:
 		rows, err := ParseRows(e)
 		if err != nil {
 			return err
@@ -87,7 +82,7 @@ func (s *Stream) translate(e *Event) (err error) {
 
 // xaStart returns the statement with which MySQL would follow a GTID event that begins an XA transaction.
 func xaStart(gtid Event, xid string) Event {
-	const emptyHead = 14
+	const emptyHead = 14 // no status variables, and no database
 	gtid.Type, gtid.Body = replication.QUERY_EVENT, append(make([]byte, emptyHead), "XA START "+xid...)
 	return gtid
 }
@@ -99,52 +94,4 @@ func (s *Stream) inflateTail(e *Event, tail []byte) (err error) {
 	s.batch.bytes, err = s.zlib.Append(s.batch.bytes, tail)
 	e.Body = s.batch.bytes[start:]
 	return err
-}
-
-// Inflater reads what MariaDB compresses, in events and in columns. The zero value is ready for use.
-type Inflater struct {
-	packed       bytes.Reader
-	bare, framed io.ReadCloser
-}
-
-// Append appends the content of packed: a byte of flags, the content's size, and a zlib stream with or without its frame.
-func (z *Inflater) Append(dst, packed []byte) ([]byte, error) {
-	const method, zlibMethod, unframed, sizeBytes = 0xf0, 0x80, 0x08, 0x07
-	in := reader{rest: packed}
-	flags, size := in.number(1), 0
-	for _, b := range in.take(int(flags & sizeBytes)) {
-		size = size<<8 | int(b)
-	}
-	if in.bad || flags&method != zlibMethod || size > min(maxEventSize, maxRatio*len(packed)) {
-		return dst, errMalformed
-	}
-	z.packed.Reset(in.rest)
-	content, err := z.open(flags&unframed != 0)
-	if err == nil {
-		dst = slices.Grow(dst, size)[:len(dst)+size]
-		_, err = io.ReadFull(content, dst[len(dst)-size:])
-	}
-	if err != nil {
-		return dst, errMalformed
-	}
-	return dst, nil
-}
-
-// maxRatio is the most that deflate can compress.
-const maxRatio = 1032
-
-func (z *Inflater) open(bare bool) (content io.Reader, err error) {
-	kept := &z.framed
-	if bare {
-		kept = &z.bare
-	}
-	switch used, ok := (*kept).(zlib.Resetter); {
-	case ok:
-		err = used.Reset(&z.packed, nil)
-	case bare:
-		*kept = flate.NewReader(&z.packed)
-	default:
-		*kept, err = zlib.NewReader(&z.packed)
-	}
-	return *kept, err
 }

@@ -19,9 +19,9 @@ type Query struct {
 func ParseQuery(body []byte) (Query, error) {
 	in := reader{rest: body}
 	q := Query{Thread: uint32(in.number(4))}
-	in.take(4)
+	in.take(4) // the time that it took
 	dbSize := int(in.number(1))
-	in.take(2)
+	in.take(2) // an error code
 	q.status = in.take(int(in.number(2)))
 	q.DB = in.take(dbSize)
 	in.take(1)
@@ -31,6 +31,7 @@ func ParseQuery(body []byte) (Query, error) {
 
 // Session is what a query event tells of the session that ran it.
 type Session struct {
+	// SQLMode is in the form of ddl.Session.
 	SQLMode uint64
 	// ClientCollation is the id of a collation of the statement's character set.
 	ClientCollation uint16
@@ -53,9 +54,12 @@ const (
 	statusDatabases         = 12
 	statusExplicitTimestamp = 16
 	statusUTF8MB4Collation  = 18
-	tooManyDatabases        = 254
 )
 
+// tooManyDatabases takes the place of a count, and no names follow.
+const tooManyDatabases = 254
+
+// statusSizes has the sizes of the other status variables, which are passed over.
 var statusSizes = map[uint64]int{3: 4, 7: 2, 8: 2, 9: 8, 10: 4, 13: 3, 17: 8, 19: 1, 20: 1}
 
 // Session reads the status variables, up to the first one that it does not know.
@@ -70,13 +74,15 @@ func (q *Query) Session() Session {
 		case statusFlags:
 			const explicitTimestampInMariaDB, noForeignKeyChecks = 1 << 24, 1 << 26
 			flags := in.number(4)
-			if s.ExplicitTimestampDefaults = q.mariaDB && flags&explicitTimestampInMariaDB != 0; flags&noForeignKeyChecks != 0 {
+			s.ExplicitTimestampDefaults = q.mariaDB && flags&explicitTimestampInMariaDB != 0
+			if flags&noForeignKeyChecks != 0 {
 				s.SQLMode |= ddl.ModeUnchecked
 			}
 		case statusSQLMode:
 			s.SQLMode |= in.number(8)
 		case statusCharset:
-			s.ClientCollation = uint16(in.number(6))
+			s.ClientCollation = uint16(in.number(2))
+			in.take(4) // the collations of the connection and the server
 		case statusTimeZone, statusCatalog:
 			in.short()
 		case statusInvoker:

@@ -3,7 +3,10 @@ package binlog
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 )
+
+var errMalformed = errors.New("a binlog event is malformed")
 
 // reader takes an event's body apart. After a read past the end every read
 // returns nothing and bad is set, so callers check once.

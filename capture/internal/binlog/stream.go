@@ -1,14 +1,12 @@
-// Package binlog follows a MySQL or MariaDB server's binlog. It delivers raw events
-// in batches, and keeps track of transactions and of the position between them.
 package binlog
 
 import (
 	"context"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
+	"strings"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/go-mysql-org/go-mysql/replication"
@@ -26,18 +24,6 @@ const (
 	batchesAhead = 8
 )
 
-// Event is one binlog event without its header and checksum.
-type Event struct {
-	Type     replication.EventType
-	Seconds  uint32
-	ServerID uint32
-	Flags    uint16
-	// Start and End are offsets in the current file. The events inside a
-	// compressed transaction all have those of the whole.
-	Start, End int64
-	Body       []byte
-}
-
 // Batch is a run of events. Their bodies are valid until the batch is released.
 type Batch struct {
 	Events []Event
@@ -48,21 +34,21 @@ type Batch struct {
 type Stream struct {
 	conn        *mysqlconn.Conn
 	batches     chan *Batch
-	free        chan *Batch
-	batch       *Batch
-	checksummed bool
-	offset      int64
+	free        chan *Batch // released, for reuse
+	batch       *Batch      // being filled
+	checksummed bool        // the current file's events end in a checksum
+	offset      int64       // the end of the last event
 	// discardTo skips the start of a file, for an offset too large to ask the server for.
 	discardTo int64
-	inflater  *zstd.Decoder
+	zstd      *zstd.Decoder // made for the first compressed transaction
 
 	mariaDB bool
 	domain  domainEvent // the last one
 	zlib    Inflater
 }
 
-func newStream(conn *mysqlconn.Conn) *Stream {
-	return &Stream{conn: conn, batches: make(chan *Batch, batchesAhead), free: make(chan *Batch, batchesAhead+2), batch: &Batch{}}
+func newStream(conn *mysqlconn.Conn, mariaDB bool) *Stream {
+	return &Stream{conn: conn, mariaDB: mariaDB, batches: make(chan *Batch, batchesAhead), free: make(chan *Batch, batchesAhead+2), batch: &Batch{}}
 }
 
 // Batches delivers what Run reads.
@@ -73,7 +59,7 @@ func (s *Stream) Release(b *Batch) {
 	if cap(b.bytes) > 4*batchBytes {
 		return // it grew for one large row
 	}
-	clear(b.Events)
+	clear(b.Events) // their bodies may hold on to a buffer that bytes has outgrown
 	b.Events, b.bytes = b.Events[:0], b.bytes[:0]
 	select {
 	case s.free <- b:
@@ -138,7 +124,8 @@ func (s *Stream) read() (Event, error) {
 		if err == nil && s.mariaDB {
 			err = s.translate(&event)
 		}
-		if err != nil || event.End > s.discardTo || event.Type == replication.ROTATE_EVENT || event.Type == replication.FORMAT_DESCRIPTION_EVENT {
+		opensFile := event.Type == replication.ROTATE_EVENT || event.Type == replication.FORMAT_DESCRIPTION_EVENT
+		if err != nil || event.End > s.discardTo || opensFile {
 			return event, err
 		}
 		s.batch.bytes = s.batch.bytes[:start]
@@ -148,6 +135,7 @@ func (s *Stream) read() (Event, error) {
 	}
 }
 
+// parseHeader reads the time, type, server id and flags. Between the last two lie the size, at 9, and the end offset, at 13.
 func parseHeader(raw []byte) Event {
 	return Event{
 		Seconds: binary.LittleEndian.Uint32(raw), Type: replication.EventType(raw[4]),
@@ -155,6 +143,7 @@ func parseHeader(raw []byte) Event {
 	}
 }
 
+// parse checks an event against its checksum, and finds its offsets.
 func (s *Stream) parse(raw []byte) (Event, error) {
 	event := parseHeader(raw)
 	if event.Type == replication.FORMAT_DESCRIPTION_EVENT && len(event.Body) > checksumSize {
@@ -180,4 +169,14 @@ func (s *Stream) parse(raw []byte) (Event, error) {
 	return event, nil
 }
 
-var errMalformed = errors.New("a binlog event is malformed")
+// explain tells a gap from the passing errors that end a stream.
+func explain(err error) error {
+	const sameIDInMariaDB = 4052
+	if code := mysqlconn.Code(err); code != mysql.ER_MASTER_FATAL_ERROR_READING_BINLOG && code != sameIDInMariaDB {
+		return fmt.Errorf("read the binlog: %w", err)
+	}
+	if strings.Contains(err.Error(), "same server_uuid/server_id") {
+		return service.Passing(fmt.Errorf("another client took over the binlog with the same id; give each its own source.server_id: %w", err))
+	}
+	return fmt.Errorf("%w: %w", ErrGap, err)
+}

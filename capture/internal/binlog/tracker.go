@@ -2,10 +2,7 @@ package binlog
 
 import (
 	"bytes"
-	"fmt"
 	"maps"
-	"strconv"
-	"strings"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/go-mysql-org/go-mysql/replication"
@@ -25,12 +22,15 @@ type Transaction struct {
 	// Repeated is set for a transaction that the position already covers.
 	Repeated bool
 
-	inDomain mysql.MariadbGTID
+	explicit bool // it ends with a commit, and not with its first statement
+
+	// The parts of GTID on MySQL.
 	origin   uuid.UUID
 	tag      mysql.Tag
 	number   int64
-	gtidStem int  // the length of GTID without its number
-	explicit bool // it ends with a commit, and not with its first statement
+	gtidStem int // the length of GTID without its number
+	// The same on MariaDB.
+	inDomain mysql.MariadbGTID
 }
 
 // Tracker follows the position and the transactions of a stream.
@@ -41,10 +41,10 @@ type Tracker struct {
 	// Query is the last query event.
 	Query Query
 
-	position source.Position
+	server   *source.Server
+	position source.Position // only its server and file are kept up to date
 	point    source.Point
 	gtids    mysql.MysqlGTIDSet // nil if unknown
-	server   *source.Server
 	// domains takes the place of gtids on MariaDB. ahead are those in which the server
 	// is still skipping to the position: until it is done, the offset is not the position's.
 	domains, ahead domains
@@ -59,20 +59,18 @@ func newTracker(server *source.Server, from source.Position) (*Tracker, error) {
 	var err error
 	if !server.MariaDB {
 		t.gtids, err = parseGTIDs(*from.GTIDs)
-	} else if t.domains, err = parseDomains(*from.GTIDs); from.File == "" {
+		return t, err
+	}
+	t.domains, err = parseDomains(*from.GTIDs)
+	if from.File == "" {
 		t.ahead = maps.Clone(t.domains)
 	}
 	return t, err
 }
 
-// ownGTIDs reports whether GTIDs are of the server's kind. MySQL's have a colon.
+// ownGTIDs reports whether GTIDs are of the server's kind.
 func ownGTIDs(server *source.Server, text string) bool {
-	return server.GTIDs && (text == "" || strings.Contains(text, ":") != server.MariaDB)
-}
-
-func parseGTIDs(text string) (mysql.MysqlGTIDSet, error) {
-	set := mysql.NewMysqlGTIDSet()
-	return set, set.Update(text)
+	return server.GTIDs && (text == "" || isMySQLSet(text) != server.MariaDB)
 }
 
 // Point returns the end of the last whole transaction.
@@ -91,7 +89,7 @@ func (t *Tracker) Position() source.Position {
 		p.GTIDs = new(t.domains.String())
 	}
 	if len(t.ahead) > 0 {
-		p.Server = ""
+		p.Server = "" // so that a restart goes by GTID
 	}
 	return p
 }
@@ -119,12 +117,8 @@ func (t *Tracker) Enter(e *Event) (last bool, err error) {
 	case replication.PREVIOUS_GTIDS_EVENT:
 		if t.server.MariaDB {
 			err = t.listedDomains(e)
-		} else if t.server.GTIDs && t.gtids == nil {
-			set, err := mysql.DecodeMysqlGTIDSet(e.Body)
-			if err != nil {
-				return false, fmt.Errorf("read the GTIDs at the start of %s: %w", t.position.File, err)
-			}
-			t.gtids = *set
+		} else {
+			err = t.listedGTIDs(e)
 		}
 	default:
 	}
@@ -134,39 +128,7 @@ func (t *Tracker) Enter(e *Event) (last bool, err error) {
 	return false, err
 }
 
-func (t *Tracker) begin(e *Event) error {
-	var gtid replication.GtidTaggedLogEvent
-	decode := gtid.GTIDEvent.Decode
-	if e.Type == replication.GTID_TAGGED_LOG_EVENT {
-		decode = gtid.Decode
-	}
-	if len(e.Body) < 1+replication.SidLength+8 || decode(e.Body) != nil {
-		return errMalformed
-	}
-	x := &t.Txn
-	t.InTxn, x.explicit, x.Repeated, x.Thread = true, false, false, 0
-	x.Start, x.ServerID = source.Point{File: t.point.File, Offset: e.Start}, e.ServerID
-	if x.CommitMicros = int64(gtid.ImmediateCommitTimestamp); x.CommitMicros == 0 {
-		x.CommitMicros = int64(e.Seconds) * 1e6
-	}
-	if x.number = gtid.GNO; e.Type == replication.ANONYMOUS_GTID_EVENT {
-		x.GTID, x.gtidStem, t.gtids = x.GTID[:0], 0, nil // a set cannot say which anonymous transactions were read
-		return nil
-	}
-	if origin := uuid.UUID(gtid.SID); x.gtidStem == 0 || origin != x.origin || gtid.Tag != x.tag {
-		x.origin, x.tag, x.GTID = origin, gtid.Tag, append(x.GTID[:0], origin.String()+":"...)
-		if tag := x.tag.String(); tag != "" {
-			x.GTID = append(x.GTID, tag+":"...)
-		}
-		x.gtidStem = len(x.GTID)
-	}
-	x.GTID = strconv.AppendInt(x.GTID[:x.gtidStem], x.number, 10)
-	for _, interval := range t.gtids[x.origin][x.tag] {
-		x.Repeated = x.Repeated || interval.Start <= x.number && x.number < interval.Stop
-	}
-	return nil
-}
-
+// query reports whether a statement ends its transaction.
 func (t *Tracker) query(e *Event) (last bool, err error) {
 	if t.Query, err = ParseQuery(e.Body); err != nil {
 		return false, err
@@ -187,19 +149,11 @@ func (t *Tracker) query(e *Event) (last bool, err error) {
 
 // Commit moves the position past the transaction that e ends.
 func (t *Tracker) Commit(e *Event) {
-	x := &t.Txn
-	if t.InTxn && t.gtids != nil && !x.Repeated {
-		if known := t.gtids[x.origin][x.tag]; len(known) > 0 && known[len(known)-1].Stop == x.number {
-			known[len(known)-1].Stop++
-		} else {
-			t.gtids.AddGTIDWithTag(x.origin, x.tag, x.number)
-		}
-	}
-	if t.InTxn && t.domains != nil {
-		t.domains[x.inDomain.DomainID] = x.inDomain
-	}
+	t.point.Offset = e.End
 	if t.InTxn && t.server.MariaDB {
-		t.server.NoteCommit(source.Point{File: t.point.File, Offset: e.End})
+		t.commitInDomain()
+	} else if t.InTxn {
+		t.commitGTID()
 	}
-	t.InTxn, t.point.Offset = false, e.End
+	t.InTxn = false
 }

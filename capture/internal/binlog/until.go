@@ -15,20 +15,24 @@ import (
 type Until struct {
 	text    string
 	at      Startup
-	set     mysql.MysqlGTIDSet
+	gtids   mysql.MysqlGTIDSet
 	domains domains
 }
 
 // UnmarshalText parses never, latest, or a place as Startup has them.
 func (u *Until) UnmarshalText(text []byte) (err error) {
-	if *u = (Until{}); len(text) == 0 || strings.EqualFold(string(text), "never") {
+	*u = Until{}
+	if len(text) == 0 || strings.EqualFold(string(text), "never") {
 		return nil
 	}
-	if u.text = string(text); u.at.UnmarshalText(text) != nil || u.at.Snapshots() || u.at.Mode == Earliest {
+	u.text = string(text)
+	if u.at.UnmarshalText(text) != nil || u.at.Snapshots() || u.at.Mode == Earliest {
 		return fmt.Errorf("is %q: choose never, latest, a GTID set, a position such as binlog.000003:1234, or a time such as 2027-01-31T08:00:00Z", text)
 	}
-	if u.domains, err = parseDomains(u.at.gtids); err != nil {
-		u.set, err = parseGTIDs(u.at.gtids)
+	if isMySQLSet(u.at.gtids) {
+		u.gtids, err = parseGTIDs(u.at.gtids)
+	} else {
+		u.domains, err = parseDomains(u.at.gtids)
 	}
 	return err
 }
@@ -65,7 +69,7 @@ func (t *Tracker) Reached(u *Until, idleAt time.Time) bool {
 		if t.server.MariaDB {
 			return t.domains.reaches(u.domains)
 		}
-		return t.gtids != nil && t.gtids.Contain(&u.set)
+		return t.gtids != nil && t.gtids.Contain(&u.gtids)
 	case AtOffset:
 		return !t.point.Before(source.PointAt(u.at.file, u.at.offset))
 	case AtTime:
