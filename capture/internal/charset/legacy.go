@@ -8,8 +8,9 @@ import (
 
 // character is one entry of a legacy table.
 type character struct {
-	r            rune
-	known, exact bool
+	r     rune
+	known bool // the code is a character
+	exact bool // r converts back to the code
 }
 
 // legacy holds a character set's table, by the length of the code.
@@ -27,6 +28,7 @@ const (
 	fourAstral = 15 * 10 * 126 * 10
 )
 
+// fourIndex numbers GB18030's four-byte codes in order.
 func fourIndex(b []byte) int {
 	return ((int(b[0]-0x81)*10+int(b[1]-'0'))*126+int(b[2]-0x81))*10 + int(b[3]-'0')
 }
@@ -42,18 +44,17 @@ var candidates = map[int]string{
 
 var plainName = regexp.MustCompile(`^[a-z0-9]+$`)
 
-// Load returns the converter for a character set. For a legacy one it runs SQL
-// through query, which must return rows of unconverted bytes.
-func Load(name string, query func(sql string) ([][]string, error)) (*Charset, error) {
-	if known := unicodeSets[name]; known != nil {
-		return known, nil
-	}
+// loadLegacy has the server convert every code of a character set to UTF-8 and back.
+func loadLegacy(name string, query func(sql string) ([][]string, error)) (*Charset, error) {
 	if !plainName.MatchString(name) {
 		return nil, fmt.Errorf("unknown character set %q", name)
 	}
 	longest, err := query("SELECT maxlen FROM information_schema.character_sets WHERE character_set_name = '" + name + "'")
-	if err != nil || len(longest) == 0 {
+	if err != nil {
 		return nil, fmt.Errorf("look up the character set %s: %w", name, err)
+	}
+	if len(longest) == 0 {
+		return nil, fmt.Errorf("unknown character set %q", name)
 	}
 	table := &legacy{}
 	sizes := []int{1}
@@ -81,7 +82,7 @@ func Load(name string, query func(sql string) ([][]string, error)) (*Charset, er
 		}
 	}
 	for c := range utf8.RuneSelf {
-		if table.one[c].r != rune(c) {
+		if table.one[c].r != rune(c) { // as in swe7
 			return &Charset{table.next, never}, nil
 		}
 	}
@@ -89,8 +90,8 @@ func Load(name string, query func(sql string) ([][]string, error)) (*Charset, er
 	return &Charset{table.next, ascii}, nil
 }
 
-// preferASCII makes each ASCII byte the exact code of its rune, because Convert passes such bytes as they are.
-// MySQL converts a backslash back to the two-byte one of sjis.
+// preferASCII makes each ASCII byte the only exact code of its rune, because Convert passes such bytes as they are.
+// The round trip alone would not: in sjis, MySQL converts a backslash back to a code of two bytes.
 func (t *legacy) preferASCII() {
 	for _, codes := range [][]character{t.one[utf8.RuneSelf:], t.two, t.three, t.four} {
 		for i, c := range codes {

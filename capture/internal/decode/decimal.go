@@ -16,6 +16,7 @@ func packedSize(precision, scale int) int {
 }
 
 // appendPacked appends a packed DECIMAL, of packedSize bytes, in the form of schema.KindDecimal.
+// The first bit is set for a positive number, and a negative one has every bit inverted.
 func appendPacked(dst, raw []byte, precision, scale int) []byte {
 	negative := raw[0] < 0x80
 	var invert byte

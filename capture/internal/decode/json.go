@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"unicode/utf8"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
@@ -42,6 +43,7 @@ type printer struct {
 	limit int
 }
 
+// appendDocument appends the text of a document in binary JSON, and reports whether that was well-formed.
 func appendDocument(dst, doc []byte) ([]byte, bool) {
 	if len(doc) == 0 { // what a NOT NULL column holds when it was given no value
 		return append(dst, "null"...), true
@@ -72,6 +74,7 @@ func (p *printer) value(typ byte, data []byte, depth int) bool {
 	return false
 }
 
+// sized reads bytes that follow their length.
 func sized(data []byte) ([]byte, bool) {
 	size, prefix := binary.Uvarint(data)
 	if prefix <= 0 || size > uint64(len(data)-prefix) {
@@ -80,6 +83,8 @@ func sized(data []byte) ([]byte, bool) {
 	return data[prefix : prefix+int(size)], true
 }
 
+// container prints an object or an array. It has a count and a size, an offset and a length for each key, and
+// a type and an offset for each value. A value that fits takes the offset's place. Large ones have wider numbers.
 func (p *printer) container(typ byte, data []byte, depth int) bool {
 	width, brackets := 2+2*int(typ&1), "[]"
 	if len(data) < 2*width {
@@ -130,8 +135,7 @@ func (p *printer) scalar(typ byte, raw []byte) bool {
 		}
 		p.out = append(p.out, literals[n]...)
 	case int16Value, int32Value, int64Value:
-		unused := 64 - 8*len(raw)
-		p.out = strconv.AppendInt(p.out, int64(n<<unused)>>unused, 10)
+		p.out = strconv.AppendInt(p.out, signed(n, len(raw)), 10)
 	case doubleValue:
 		f := math.Float64frombits(n)
 		if math.IsNaN(f) || math.IsInf(f, 0) {
@@ -161,15 +165,20 @@ func appendDouble(dst []byte, f float64) []byte {
 	return dst
 }
 
+// opaque prints a value of one of MySQL's own types, which JSON lacks.
 func (p *printer) opaque(typ byte, content []byte) bool {
 	switch typ {
 	case mysql.MYSQL_TYPE_NEWDECIMAL:
 		const maxDigits = 76 // what schema.Unscaled holds
-		if len(content) < 3 || content[0] > maxDigits || content[1] > content[0] || len(content)-2 < packedSize(int(content[0]), int(content[1])) {
+		if len(content) < 3 {
+			return false
+		}
+		precision, scale, packed := int(content[0]), int(content[1]), content[2:]
+		if precision > maxDigits || scale > precision || len(packed) < packedSize(precision, scale) {
 			return false
 		}
 		var number [32]byte
-		p.out = schema.AppendDecimalText(p.out, appendPacked(number[:0], content[2:], int(content[0]), int(content[1])), int(content[1]))
+		p.out = schema.AppendDecimalText(p.out, appendPacked(number[:0], packed, precision, scale), scale)
 	case mysql.MYSQL_TYPE_DATE, mysql.MYSQL_TYPE_TIME, mysql.MYSQL_TYPE_DATETIME, mysql.MYSQL_TYPE_TIMESTAMP:
 		if len(content) != 8 {
 			return false
@@ -202,4 +211,12 @@ func (p *printer) temporal(typ byte, packed int64) {
 	default:
 		p.out = fmt.Appendf(p.out, `"%04d-%02d-%02d %02d:%02d:%02d.%06d"`, t.year, t.month, t.day, t.hour, t.minute, t.second, micros)
 	}
+}
+
+// validText replaces the lone surrogates that MySQL lets into a JSON string.
+func validText(raw []byte) []byte {
+	if utf8.Valid(raw) {
+		return raw
+	}
+	return bytes.ToValidUTF8(raw, []byte("\uFFFD"))
 }

@@ -1,9 +1,7 @@
 package decode
 
 import (
-	"bytes"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
@@ -22,9 +20,15 @@ func (t *Table) SelectList() string {
 	return strings.Join(list, ", ")
 }
 
+// selectedSizes has the types whose values have one size in the binary protocol.
+var selectedSizes = map[schema.Type]int{
+	schema.TinyInt: 1, schema.SmallInt: 2, schema.MediumInt: 4, schema.Int: 4, schema.BigInt: 8,
+	schema.Float: 4, schema.Double: 8, schema.Year: 2, schema.Enum: 8, schema.Set: 8,
+}
+
 // Selected decodes a row of the binary protocol into b.
 func (t *Table) Selected(b *Buffer, packet []byte) error {
-	const reservedBits = 2
+	const reservedBits = 2 // before the bits that mark NULLs
 	b.reset(len(t.columns))
 	at := (len(t.columns) + reservedBits + 7) / 8
 	if at > len(packet) {
@@ -37,18 +41,12 @@ func (t *Table) Selected(b *Buffer, packet []byte) error {
 			b.bad = b.bad || !c.Nullable
 			continue
 		}
-		size := c.size
+		size := c.selectedSize
 		switch {
-		case size == 3:
-			size = 4
-		case c.class == year:
-			size = 2
-		case c.class == enum || c.class == set:
-			size = 8
 		case size > 0:
-		case at < len(packet) && packet[at] < 0xfb:
+		case at < len(packet) && packet[at] < 0xfb: // a length of one byte
 			size, at = int(packet[at]), at+1
-		case at+9 <= len(packet):
+		case at+9 <= len(packet): // a longer one, of nine at most
 			length, _, prefix := mysql.LengthEncodedInt(packet[at:])
 			size, at = int(length), at+prefix
 		default:
@@ -75,12 +73,13 @@ func (b *Buffer) selected(c *column, raw []byte) schema.Value {
 	case year:
 		return schema.Value{Int: int64(littleEndian(raw))}
 	case date, dateTime, timestamp:
-		var f [11]byte // the server leaves out trailing fields that are zero
+		// Year, month, day, hour, minute, second and microseconds. The server leaves out trailing fields that are zero.
+		var f [11]byte
 		copy(f[:], raw)
 		micros := schema.Clock(int64(f[4]), int64(f[5]), int64(f[6]), int64(littleEndian(f[7:])))
 		return b.moment(c, int(littleEndian(f[:2])), int(f[2]), int(f[3]), micros)
 	case clock:
-		var f [12]byte
+		var f [12]byte // sign, days, hours, minutes, seconds and microseconds
 		copy(f[:], raw)
 		micros := schema.Clock(int64(littleEndian(f[1:5]))*24+int64(f[5]), int64(f[6]), int64(f[7]), int64(littleEndian(f[8:])))
 		if f[0] != 0 {
@@ -94,12 +93,4 @@ func (b *Buffer) selected(c *column, raw []byte) schema.Value {
 	default:
 		return b.common(c, raw)
 	}
-}
-
-// validText replaces the lone surrogates that MySQL lets into a JSON string.
-func validText(raw []byte) []byte {
-	if utf8.Valid(raw) {
-		return raw
-	}
-	return bytes.ToValidUTF8(raw, []byte("\uFFFD"))
 }
