@@ -21,8 +21,8 @@ const safeRetention = 3 * 24 * time.Hour
 // Check adds the findings on the server's settings. It reports whether the binlog's position can be read.
 func (s *Server) Check(list *check.List, conn *mysqlconn.Conn, serverID uint32) (logging bool) {
 	s.need(list, "log_bin", "ON", "restart the server with --log-bin, and without --skip-log-bin")
-	s.need(list, "binlog_format", "ROW", fmt.Sprintf(s.set, "binlog_format", "'ROW'"))
-	s.need(list, "binlog_row_image", "FULL", fmt.Sprintf(s.set, "binlog_row_image", "'FULL'"))
+	s.need(list, "binlog_format", "ROW", fmt.Sprintf(s.setAdvice, "binlog_format", "'ROW'"))
+	s.need(list, "binlog_row_image", "FULL", fmt.Sprintf(s.setAdvice, "binlog_row_image", "'FULL'"))
 	if s.MariaDB {
 		s.checkMariaDB(list, conn)
 	} else {
@@ -31,16 +31,23 @@ func (s *Server) Check(list *check.List, conn *mysqlconn.Conn, serverID uint32) 
 	retention := time.Duration(schema.CatalogNumber(s.variables["binlog_expire_logs_seconds"])) * time.Second
 	list.Advise(retention == 0 || retention >= safeRetention || s.variables["binlog_expire_logs_auto_purge"] == "OFF",
 		"binlog retention", "binlog_expire_logs_seconds="+s.variables["binlog_expire_logs_seconds"],
-		"three days or more, since a longer stop of capture costs a new snapshot", fmt.Sprintf(s.set, "binlog_expire_logs_seconds", "604800"))
-	list.Need(s.variables["server_id"] != fmt.Sprint(serverID), "source.server_id", fmt.Sprint(serverID), "another than MySQL's own", "remove source.server_id, or choose another")
-	if replicas, err := conn.Query("SHOW REPLICAS"); err == nil && slices.ContainsFunc(replicas, func(row []string) bool { return row[0] == fmt.Sprint(serverID) }) {
-		list.Need(false, "source.server_id", fmt.Sprint(serverID), "another than that of a replica", "remove source.server_id, or choose another")
-	}
+		"three days or more, since a longer stop of capture costs a new snapshot", fmt.Sprintf(s.setAdvice, "binlog_expire_logs_seconds", "604800"))
+	s.checkServerID(list, conn, fmt.Sprint(serverID))
 	if s.variables["log_bin"] != "ON" {
 		return false
 	}
 	head, err := s.Head(conn)
 	return list.Try("grant REPLICATION CLIENT", "the binlog ends at "+head.String(), err)
+}
+
+// checkServerID refuses an id that is taken. Of two readers of the binlog with one id, the server keeps only the later.
+func (s *Server) checkServerID(list *check.List, conn *mysqlconn.Conn, id string) {
+	const fix = "remove source.server_id, or choose another"
+	list.Need(s.variables["server_id"] != id, "source.server_id", id, "another than MySQL's own", fix)
+	replicas, _ := conn.Query("SHOW REPLICAS") // not every version has it
+	if slices.ContainsFunc(replicas, func(row []string) bool { return row[0] == id }) {
+		list.Need(false, "source.server_id", id, "another than that of a replica", fix)
+	}
 }
 
 func (s *Server) need(list *check.List, variable, value, fix string) {
@@ -77,17 +84,6 @@ func (s *Server) CheckReadable(conn *mysqlconn.Conn, tables []schema.Name) error
 		return fmt.Errorf("the MySQL user may not read %s: %s", check.Some(denied), s.GrantHint())
 	}
 	return nil
-}
-
-// Keyed returns the tables that have a primary key, or a unique one without NULLs.
-func Keyed(conn *mysqlconn.Conn) (map[schema.Name]bool, error) {
-	rows, err := conn.Query("SELECT table_schema, table_name FROM information_schema.statistics WHERE non_unique = 0" +
-		" GROUP BY table_schema, table_name, index_name HAVING NOT MAX(nullable = 'YES' OR column_name IS NULL)")
-	keyed := map[schema.Name]bool{}
-	for _, row := range rows {
-		keyed[schema.Name{DB: row[0], Table: row[1]}] = true
-	}
-	return keyed, err
 }
 
 // CheckLogged reports a database whose changes the server keeps out of its binlog.

@@ -22,6 +22,7 @@ type Lease struct {
 	conn   *mysqlconn.Conn
 }
 
+// lockName is a literal of SQL. The hash keeps any job's name plain, and within MySQL's 64 characters.
 func lockName(job string) string { return fmt.Sprintf("'millrace/%.16x'", sha256.Sum256([]byte(job))) }
 
 // Leased reports whether a capture of the job is active on this server.
@@ -36,23 +37,30 @@ func (s *Server) Lease(ctx context.Context, job string, standBy func()) (*Lease,
 	if err != nil {
 		return nil, err
 	}
-	conn.SetPatience(leaseTime)
-	err = conn.Exec(fmt.Sprintf("SET wait_timeout = %d", int(leaseTime.Seconds())))
-	for waiting := false; err == nil; waiting = true {
-		var rows [][]string
-		if rows, err = conn.Query("SELECT GET_LOCK(" + lockName(job) + ", 1)"); err != nil {
-			break
+	l := &Lease{conn: conn}
+	if err := l.take(job, standBy); err != nil {
+		l.Close()
+		return nil, fmt.Errorf("take the job's lock in MySQL: %w", err)
+	}
+	return l, nil
+}
+
+func (l *Lease) take(job string, standBy func()) error {
+	l.conn.SetPatience(leaseTime)
+	if err := l.conn.Exec(fmt.Sprintf("SET wait_timeout = %d", int(leaseTime.Seconds()))); err != nil {
+		return err
+	}
+	for {
+		rows, err := l.conn.Query("SELECT GET_LOCK(" + lockName(job) + ", 1)")
+		if err != nil || rows[0][0] == "1" {
+			return err
 		}
-		if rows[0][0] == "1" {
-			return &Lease{waiting, conn}, nil
-		}
-		if !waiting {
+		if !l.Waited {
+			l.Waited = true
 			slog.Info("standing by: another capture of this job is active")
 			standBy()
 		}
 	}
-	conn.Close()
-	return nil, fmt.Errorf("take the job's lock in MySQL: %w", err)
 }
 
 // Keep renews the lease until ctx ends or it is lost.

@@ -48,6 +48,7 @@ func (p Position) Point() Point { return PointAt(p.File, p.Offset) }
 
 func (p Position) String() string { return fmt.Sprintf("%s:%d", p.File, p.Offset) }
 
+// binlogStatus returns the current file, its size, the databases that are logged and those that are not, and on MySQL the GTIDs.
 func (s *Server) binlogStatus(conn *mysqlconn.Conn) ([]string, error) {
 	rows, err := conn.Query(s.status)
 	switch {
@@ -76,50 +77,15 @@ func (s *Server) Head(conn *mysqlconn.Conn) (Position, error) {
 	if err != nil {
 		return Position{}, err
 	}
-	if head.File = status[0]; s.GTIDs && !s.MariaDB {
+	head.File = status[0]
+	if s.GTIDs && !s.MariaDB {
 		head.GTIDs = new(strings.ReplaceAll(status[4], "\n", ""))
 	}
 	head.Offset, err = strconv.ParseInt(status[1], 10, 64)
 	return head, err
 }
 
-// LowMark bounds from below what a read that starts after it will see.
-//
-// A transaction is in the binlog before readers can see it, so the head alone
-// is no such bound. But transactions become visible in binlog order, and each
-// one owns its GTID, or counts as an ongoing anonymous transaction, from before
-// it is logged until after it is visible. So of the transactions before Head,
-// all but the last Committing are visible. On MariaDB that is all of them: see visibility.
-type LowMark struct {
-	Head       Position
-	Committing int
-}
-
-// LowMark reads a LowMark.
-func (s *Server) LowMark(conn *mysqlconn.Conn) (LowMark, error) {
-	head, err := s.Head(conn)
-	if err != nil {
-		return LowMark{}, err
-	}
-	if s.MariaDB {
-		return LowMark{Head: head}, s.visibility.await(conn, head.Point())
-	}
-	anonymous, err := conn.Query("SHOW GLOBAL STATUS LIKE 'Ongoing_anonymous_transaction_count'")
-	if err != nil {
-		return LowMark{}, err
-	}
-	owned, err := conn.Query("SELECT @@global.gtid_owned") // uuid:number#thread:number#thread…
-	if err != nil {
-		return LowMark{}, err
-	}
-	if len(anonymous) == 0 {
-		return LowMark{}, errors.New("the source does not report Ongoing_anonymous_transaction_count, which a snapshot needs")
-	}
-	count, err := strconv.Atoi(anonymous[0][1])
-	return LowMark{head, count + strings.Count(owned[0][0], "#")}, err
-}
-
-// Files returns the sizes of the binlog files that the server still has, and their names, oldest first.
+// Files lists the binlog files that the server still has, oldest first.
 func Files(c *mysqlconn.Conn) (names []string, sizes []int64, err error) {
 	rows, err := c.Query("SHOW BINARY LOGS")
 	for _, row := range rows {

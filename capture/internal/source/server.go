@@ -1,4 +1,3 @@
-// Package source talks to the MySQL or MariaDB server: prerequisites, table shapes and positions. It only ever reads.
 package source
 
 import (
@@ -14,37 +13,6 @@ import (
 	"github.com/millrace-cdc/millrace/schema"
 )
 
-// sessionSettings make results independent of the server's defaults. Text
-// arrives unconverted, as it does in the binlog, so both take one path.
-const sessionSettings = `SET NAMES utf8mb4, character_set_results = NULL, time_zone = '+00:00', autocommit = 1,
-	sql_mode = 'ALLOW_INVALID_DATES', sql_select_limit = 18446744073709551615,
-	sql_big_selects = 1, sql_auto_is_null = 0, max_sort_length = 16384, lock_wait_timeout = 1,
-	` + Patient
-
-// A session that holds locks on the source is Impatient, so that the server ends it if capture freezes or loses its host.
-const (
-	Patient   = "net_write_timeout = 86400, wait_timeout = 2147483"
-	Impatient = PromptReader + ", wait_timeout = 5"
-	// PromptReader is enough where only a running query has locks.
-	PromptReader = "net_write_timeout = 20"
-)
-
-// dialect is the SQL in which MySQL and MariaDB differ.
-type dialect struct {
-	identity, settings, status, collations string
-	// set is the advice to give a variable a value for good.
-	set string
-}
-
-var mySQL = dialect{
-	identity: "SELECT @@server_uuid",
-	settings: sessionSettings + `, transaction_isolation = 'READ-COMMITTED', max_execution_time = 0, information_schema_stats_expiry = 0
-		/*!80030 , show_gipk_in_create_table_and_information_schema = ON */`,
-	status:     "SHOW BINARY LOG STATUS",
-	collations: "SELECT id, collation_name, character_set_name FROM information_schema.collations",
-	set:        "run SET PERSIST %s = %s",
-}
-
 // Server is one MySQL server, as found at the start of a run.
 type Server struct {
 	// UUID tells this server from others. For MariaDB it is the server's id, host name and port.
@@ -58,12 +26,12 @@ type Server struct {
 	LogsCascades bool
 
 	dialect
-	address    mysqlconn.Address
-	variables  map[string]string
-	byID       map[uint16]Collation
-	visibility visibility
+	address        mysqlconn.Address
+	variables      map[string]string // SHOW GLOBAL VARIABLES
+	collationsByID map[uint16]Collation
+	visibility     visibility
 
-	mu       sync.Mutex
+	mu       sync.Mutex // guards charsets, also while one is loaded
 	charsets map[string]*charset.Charset
 }
 
@@ -95,16 +63,8 @@ func (s *Server) learn(conn *mysqlconn.Conn) error {
 	for _, row := range rows {
 		s.variables[row[0]] = row[1]
 	}
-	version := s.variables["version"]
-	var major, minor int
-	s.MariaDB = strings.Contains(version, "MariaDB")
-	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err != nil || major < 8 || s.MariaDB && (major != 10 || minor != 11) {
-		return fmt.Errorf("the source runs version %s: capture needs MySQL 8.0 or later, or MariaDB 10.11", version)
-	}
-	if s.dialect = mySQL; s.MariaDB {
-		s.dialect = mariaDB
-	} else if major == 8 && minor < 2 {
-		s.status = "SHOW MASTER STATUS"
+	if err := s.chooseDialect(s.variables["version"]); err != nil {
+		return err
 	}
 	if rows, err = conn.Query(s.identity); err != nil {
 		return fmt.Errorf("read MySQL's identity: %w", err)
@@ -116,11 +76,26 @@ func (s *Server) learn(conn *mysqlconn.Conn) error {
 		return fmt.Errorf("set up the MySQL session: %w", err)
 	}
 	rows, err = conn.Query(s.collations)
-	s.byID = map[uint16]Collation{0: {Charset: "utf8mb4"}}
+	s.collationsByID = map[uint16]Collation{0: {Charset: "utf8mb4"}}
 	for _, row := range rows {
-		s.byID[uint16(schema.CatalogNumber(row[0]))] = Collation{row[1], row[2]}
+		s.collationsByID[uint16(schema.CatalogNumber(row[0]))] = Collation{row[1], row[2]}
 	}
 	return err
+}
+
+func (s *Server) chooseDialect(version string) error {
+	var major, minor int
+	s.MariaDB = strings.Contains(version, "MariaDB")
+	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err != nil || major < 8 || s.MariaDB && (major != 10 || minor != 11) {
+		return fmt.Errorf("the source runs version %s: capture needs MySQL 8.0 or later, or MariaDB 10.11", version)
+	}
+	s.dialect = mySQL
+	if s.MariaDB {
+		s.dialect = mariaDB
+	} else if major == 8 && minor < 2 {
+		s.status = "SHOW MASTER STATUS"
+	}
+	return nil
 }
 
 // Connect opens another connection to the same server. Positions from two
@@ -148,7 +123,7 @@ func (s *Server) Connect(ctx context.Context) (*mysqlconn.Conn, error) {
 type Collation struct{ Name, Charset string }
 
 // Collation returns the collation with an id. 0 stands for an event that names none.
-func (s *Server) Collation(id uint16) Collation { return s.byID[id] }
+func (s *Server) Collation(id uint16) Collation { return s.collationsByID[id] }
 
 // Charset returns the converter for a character set, asking the server for its table once.
 func (s *Server) Charset(ctx context.Context, name string) (*charset.Charset, error) {

@@ -19,9 +19,9 @@ import (
 // file and a checkpoint also move that position, and overtake the group. XA COMMIT takes effect after all three
 // locks, but XA RECOVER lists the transaction until it has.
 
-// stall stands in for a proof where there is nothing to wait for: on an idle server whose binlog does not end with a
-// transaction that the stream has read, and for an XA transaction that stays prepared. It is taken as the longest that
-// a thread needs from one step of a commit to the next, unless it waits for a semi-synchronous replica.
+// stall is the longest that a thread is assumed to need from one step of a commit to the next, unless it waits for a
+// semi-synchronous replica. It ends the wait where none of those signs will come: on an idle server whose binlog does
+// not end with a transaction that the stream has read, and for an XA transaction that stays prepared.
 const stall = time.Second
 
 // visibility is what earlier low marks and the stream have found.
@@ -30,15 +30,16 @@ type visibility struct {
 	visible   atomic.Int64 // a packed place before which every transaction is visible
 }
 
+// packed fits a point into one word, for atomic use.
 func (p Point) packed() int64 { return p.File<<40 | p.Offset }
 
 // NoteCommit tells low marks that a transaction ends at p.
 func (s *Server) NoteCommit(p Point) { s.visibility.committed.Store(p.packed()) }
 
 type commitStatus struct {
-	position Point
-	groups   int64
-	semiSync bool // a commit waits for a replica
+	position Point // Binlog_snapshot_position
+	groups   int64 // Binlog_group_commits
+	semiSync bool  // a commit waits for a replica
 }
 
 func readCommitStatus(conn *mysqlconn.Conn) (commitStatus, error) {
@@ -85,7 +86,7 @@ func (v *visibility) await(conn *mysqlconn.Conn, head Point) error {
 	return err
 }
 
-// poll waits until done says so, or no commit has waited for a replica for the length of a stall.
+// poll waits until done says so, or for the length of a stall. Time in which a commit waits for a replica does not count.
 func poll(conn *mysqlconn.Conn, status commitStatus, done func(commitStatus) (bool, error)) error {
 	for since, pause := time.Now(), time.Millisecond; ; pause = min(2*pause, stall/20) {
 		if status.semiSync {

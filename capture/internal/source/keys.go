@@ -1,0 +1,49 @@
+package source
+
+import (
+	"github.com/millrace-cdc/millrace/pkg/mysqlconn"
+	"github.com/millrace-cdc/millrace/schema"
+)
+
+// Keyed returns the tables that have a primary key, or a unique one without NULLs.
+func Keyed(conn *mysqlconn.Conn) (map[schema.Name]bool, error) {
+	rows, err := conn.Query("SELECT table_schema, table_name FROM information_schema.statistics WHERE non_unique = 0" +
+		" GROUP BY table_schema, table_name, index_name HAVING NOT MAX(nullable = 'YES' OR column_name IS NULL)")
+	keyed := map[schema.Name]bool{}
+	for _, row := range rows {
+		keyed[schema.Name{DB: row[0], Table: row[1]}] = true
+	}
+	return keyed, err
+}
+
+// readKey picks the primary key. Without one it takes a unique key that has no NULLs and no expression: the one in use, or else the shortest.
+func (s *Server) readKey(c *mysqlconn.Conn, t *schema.Table, inUse string) error {
+	rank := func(index string, key []schema.KeyPart) int {
+		switch index {
+		case "PRIMARY":
+			return -1
+		case inUse:
+			return 0
+		}
+		return len(key)
+	}
+	unique := " AND non_unique = 0"
+	if s.MariaDB && t.Engine != "memory" { // a hash of long values gives no order to read chunks in
+		unique += " AND index_type <> 'HASH' AND ignored = 'NO'"
+	}
+	rows, err := c.Query("SELECT index_name, column_name, collation FROM information_schema.statistics" +
+		t.Where() + unique + " ORDER BY index_name, seq_in_index")
+	for len(rows) > 0 {
+		index, usable := rows[0][0], true
+		var key []schema.KeyPart
+		for ; len(rows) > 0 && rows[0][0] == index; rows = rows[1:] {
+			column := t.Find(rows[0][1])
+			usable = usable && column >= 0 && !t.Columns[column].Nullable
+			key = append(key, schema.KeyPart{Column: column, Descending: rows[0][2] == "D"})
+		}
+		if usable && (t.Keyless() || rank(index, key) < rank(t.KeyIndex, t.Key)) {
+			t.Key, t.KeyIndex = key, index
+		}
+	}
+	return err
+}
