@@ -11,9 +11,6 @@ import (
 	"github.com/millrace-cdc/millrace/pkg/service"
 )
 
-// Rows and binlog events are read here, below the client library, which would
-// copy each packet twice and allocate for each value.
-
 const (
 	packetHeader = 4
 	readBuffer   = 128 << 10
@@ -36,13 +33,13 @@ func (c *Conn) AppendPacket(dst []byte) ([]byte, error) {
 		if err != nil {
 			return dst, service.Passing(err)
 		}
-		size := payloadSize(header)
-		_, _ = c.reader.Discard(packetHeader) // just peeked
+		size := int(binary.LittleEndian.Uint32(header)) & mysql.MaxPayloadLen // the fourth byte numbers the packet
+		_, _ = c.reader.Discard(packetHeader)                                 // just peeked
 		dst = slices.Grow(dst, size)[:len(dst)+size]
 		if _, err := io.ReadFull(c.reader, dst[len(dst)-size:]); err != nil {
 			return dst, service.Passing(err)
 		}
-		if size < mysql.MaxPayloadLen {
+		if size < mysql.MaxPayloadLen { // a full packet is continued in the next
 			break
 		}
 	}
@@ -58,55 +55,3 @@ func (c *Conn) AppendPacket(dst []byte) ([]byte, error) {
 // Drained reports whether AppendPacket would have to wait for the server.
 // MySQL sends whole packets, so the rest of one that has begun is on its way.
 func (c *Conn) Drained() bool { return c.reader.Buffered() == 0 }
-
-func payloadSize(header []byte) int { return int(binary.LittleEndian.Uint32(header) & 0xffffff) }
-
-// Rows is the result of a SELECT in the binary protocol, which is exact for FLOAT where text is not.
-type Rows struct {
-	conn      *Conn
-	statement interface{ Close() error }
-	packet    []byte
-	started   bool
-}
-
-// Select starts a query. Its rows must be read to the end, or the connection closed.
-func (c *Conn) Select(sql string) (*Rows, error) {
-	statement, err := c.client.Prepare(sql)
-	if err != nil {
-		return nil, classify(err)
-	}
-	execute := binary.LittleEndian.AppendUint32([]byte{mysql.COM_STMT_EXECUTE}, statement.ID)
-	if err := c.Send(append(execute, 0, 1, 0, 0, 0)); err != nil { // no cursor, one iteration
-		return nil, err
-	}
-	r := &Rows{conn: c, statement: statement}
-	if r.packet, err = c.AppendPacket(nil); err != nil {
-		return nil, err
-	}
-	columns, _, _ := mysql.LengthEncodedInt(r.packet)
-	for range columns {
-		if r.packet, err = c.AppendPacket(r.packet[:0]); err != nil {
-			return nil, err
-		}
-	}
-	return r, nil
-}
-
-// Next returns the next row's packet, valid until the next call, or nil after the last.
-func (r *Rows) Next() ([]byte, error) {
-	const classicEOF = 5 // the size of the marker that some servers put before the rows
-	for {
-		var err error
-		if r.packet, err = r.conn.AppendPacket(r.packet[:0]); err != nil {
-			return nil, err
-		}
-		first := !r.started
-		r.started = true
-		switch {
-		case r.packet[0] == mysql.OK_HEADER:
-			return r.packet[1:], nil
-		case !first || len(r.packet) != classicEOF:
-			return nil, service.Passing(r.statement.Close())
-		}
-	}
-}
