@@ -45,6 +45,7 @@ var (
 	dateColumn     = schema.Column{Type: schema.Date}
 	timeColumn     = schema.Column{Type: schema.Time, Scale: 6}
 	dateTimeColumn = schema.Column{Type: schema.DateTime, Scale: 6}
+	millisColumn   = schema.Column{Type: schema.DateTime, Scale: 3}
 )
 
 var mappings = map[typeName]mapping{
@@ -71,8 +72,8 @@ var mappings = map[typeName]mapping{
 	{wireInt64, timeNames + "NanoTime"}:  {timeColumn, fromNanos},
 	{wireString, timeNames + "IsoTime"}:  {timeColumn, fromText("15:04:05Z", time.Date(0, 1, 1, 0, 0, 0, 0, time.UTC), 1)},
 
-	{wireInt64, timeNames + "Timestamp"}:      {schema.Column{Type: schema.DateTime, Scale: 3}, fromMillis},
-	{wireInt64, connectNames + "Timestamp"}:   {schema.Column{Type: schema.DateTime, Scale: 3}, fromMillis},
+	{wireInt64, timeNames + "Timestamp"}:      {millisColumn, fromMillis},
+	{wireInt64, connectNames + "Timestamp"}:   {millisColumn, fromMillis},
 	{wireInt64, timeNames + "MicroTimestamp"}: {column: dateTimeColumn},
 	{wireInt64, timeNames + "NanoTimestamp"}:  {dateTimeColumn, fromNanos},
 	{wireString, timeNames + "IsoTimestamp"}:  {dateTimeColumn, fromInstant},
@@ -126,7 +127,7 @@ func fromInstant(_ *parser, v *schema.Value) bool {
 	return err == nil
 }
 
-// fromText counts units of some microseconds since zero.
+// fromText parses a date or time, and counts from zero to it. unit is in microseconds.
 func fromText(layout string, zero time.Time, unit int64) converter {
 	return func(_ *parser, v *schema.Value) bool {
 		t, err := time.Parse(layout, string(v.Bytes))
@@ -137,12 +138,13 @@ func fromText(layout string, zero time.Time, unit int64) converter {
 
 // fromDecimal makes the shortest form, so that equal numbers are equal bytes.
 func fromDecimal(_ *parser, v *schema.Value) bool {
-	for b := v.Bytes; len(b) > 1 && b[0] == byte(int8(b[1])>>7); b = b[1:] {
+	for b := v.Bytes; len(b) > 1 && b[0] == byte(int8(b[1])>>7); b = b[1:] { // the first byte only repeats the sign
 		v.Bytes = b[1:]
 	}
 	return len(v.Bytes) > 0 && len(v.Bytes) <= schema.MaxDecimalBytes
 }
 
+// shortNumber keeps from big.Rat a number that would take it long.
 var shortNumber = regexp.MustCompile(`^-?[0-9.]{1,100}([eE][-+]?[0-9]{1,2})?$`)
 
 // appendUnscaled appends a JSON number in the form of schema.KindDecimal.

@@ -1,10 +1,7 @@
 package debezium
 
 import (
-	"bytes"
 	"context"
-	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -27,9 +24,6 @@ var (
 // ErrTombstone is returned for a record without a value, which callers pass over.
 var ErrTombstone = errors.New("the record is a tombstone")
 
-// maxSchemaBytes bounds the text of the schemas that a decoder remembers, and so that of one.
-const maxSchemaBytes = 64 << 20
-
 // Event is one change.
 type Event struct {
 	// Shape is the same pointer for the same table and schemas. A Truncate has no key, so only its Name counts.
@@ -44,26 +38,15 @@ type Event struct {
 type Decoder struct {
 	registry *registry.Client
 
-	byHead     map[string]*layout
-	headBytes  int
-	last       [2]*layout // of a key and a value: most records are like the one before
-	values     parser
+	byHead    map[string]*layout
+	headBytes int // the size of byHead's keys
+	// Most records are like the one before.
+	lastKey, lastValue *layout
+
+	values     parser // shared by the two below
 	json       jsonParser
 	avro       avroParser
 	rowBuffers schema.Row
-}
-
-// layout is what is known of the records that start with the same bytes: a schema's text or id.
-type layout struct {
-	*tree
-	head   []byte
-	plan   *plan    // once it has been a value's
-	shapes []shaped // several, if topics are routed together or the key has changed
-}
-
-type shaped struct {
-	key   *tree
-	table *schema.Table
 }
 
 // NewDecoder returns a decoder. Without a registry it reads JSON only.
@@ -78,7 +61,7 @@ func (d *Decoder) Decode(ctx context.Context, key, value []byte) (Event, error) 
 	if len(value) == 0 {
 		return Event{}, ErrTombstone
 	}
-	l, body, err := d.open(ctx, value, &d.last[1])
+	l, body, err := d.open(ctx, value, &d.lastValue)
 	if err == nil && l.plan == nil {
 		l.plan, err = newPlan(l.root)
 	}
@@ -87,7 +70,7 @@ func (d *Decoder) Decode(ctx context.Context, key, value []byte) (Event, error) 
 	}
 	var keyTree *tree
 	if len(key) > 0 {
-		k, _, err := d.open(ctx, key, &d.last[0])
+		k, _, err := d.open(ctx, key, &d.lastKey)
 		if err != nil {
 			return Event{}, fmt.Errorf("key: %w", err)
 		}
@@ -128,6 +111,7 @@ func (d *Decoder) event(l *layout, key *tree) (e Event, err error) {
 	return e, nil
 }
 
+// complete reports whether the event has the images that its operation needs, and no other.
 func (e *Event) complete() bool {
 	before, after := e.Before != nil, e.After != nil
 	switch e.Op {
@@ -141,86 +125,4 @@ func (e *Event) complete() bool {
 		return !before && !after
 	}
 	return false
-}
-
-func (l *layout) shape(db, table []byte, key *tree) (*schema.Table, error) {
-	for _, s := range l.shapes {
-		if s.key == key && s.table.Table == string(table) && s.table.DB == string(db) {
-			return s.table, nil
-		}
-	}
-	shape, err := l.plan.shape(schema.Name{DB: string(db), Table: string(table)}, key)
-	if err != nil {
-		return nil, err
-	}
-	if len(l.shapes) == 0 {
-		l.plan.warnOfDefaults(shape.Name)
-	}
-	l.shapes = append(l.shapes, shaped{key, shape})
-	return shape, nil
-}
-
-const (
-	avroHeadSize = 5 // a zero and the schema's id
-	jsonOpening  = `{"schema":`
-	jsonMiddle   = `,"payload":`
-)
-
-// open returns the layout and the body of a key or value.
-func (d *Decoder) open(ctx context.Context, data []byte, last **layout) (*layout, []byte, error) {
-	if l := *last; l != nil && bytes.HasPrefix(data, l.head) {
-		return l, data[len(l.head):], nil
-	}
-	head, body, err := split(data)
-	if err != nil {
-		return nil, nil, err
-	}
-	l := d.byHead[string(head)]
-	if l == nil {
-		l = &layout{head: bytes.Clone(head)}
-		if l.tree, err = d.parseSchema(ctx, head); err != nil {
-			return nil, nil, err
-		}
-		if d.headBytes += len(head); d.headBytes > maxSchemaBytes {
-			clear(d.byHead)
-			d.headBytes = len(head)
-		}
-		d.byHead[string(head)] = l
-	}
-	*last = l
-	return l, body, nil
-}
-
-func split(data []byte) (head, body []byte, err error) {
-	if data[0] == 0 && len(data) >= avroHeadSize {
-		return data[:avroHeadSize], data[avroHeadSize:], nil
-	}
-	// This is how JsonConverter writes. No string can hold the label, because its quotes would be escaped.
-	if at := bytes.Index(data, []byte(jsonMiddle)); at > 0 && bytes.HasPrefix(data, []byte(jsonOpening+"{")) {
-		return data[:at+len(jsonMiddle)], data[at+len(jsonMiddle):], nil
-	}
-	var parts struct{ Schema, Payload json.RawMessage }
-	switch {
-	case json.Unmarshal(data, &parts) != nil:
-		return nil, nil, ErrFormat
-	case !isValue(parts.Schema) || parts.Payload == nil:
-		return nil, nil, ErrSchemaless
-	}
-	return slices.Concat([]byte(jsonOpening), parts.Schema, []byte(jsonMiddle)), parts.Payload, nil
-}
-
-func (d *Decoder) parseSchema(ctx context.Context, head []byte) (*tree, error) {
-	switch {
-	case len(head) > maxSchemaBytes:
-		return nil, errHugeSchema
-	case head[0] != 0:
-		return parseConnectSchema(head[len(jsonOpening) : len(head)-len(jsonMiddle)])
-	case d.registry == nil:
-		return nil, ErrNoRegistry
-	}
-	text, err := d.registry.Schema(ctx, int(binary.BigEndian.Uint32(head[1:])))
-	if err != nil {
-		return nil, err
-	}
-	return parseAvroSchema(text)
 }

@@ -1,11 +1,7 @@
 package debezium
 
 import (
-	"errors"
 	"fmt"
-	"slices"
-
-	"github.com/millrace-cdc/millrace/schema"
 )
 
 // Limits of a schema. Both images of a table of 4,096 POINT columns fit.
@@ -16,7 +12,7 @@ const (
 
 var errHugeSchema = fmt.Errorf("the schema has over %d parts or %d levels, which no table's has", maxNodes, maxDepth)
 
-// wire is the type of a value in a record.
+// wire is the type of a value in a record. Beside each is the field of its slot that holds the value.
 type wire uint8
 
 const (
@@ -41,7 +37,7 @@ var scalars = map[string]wire{
 
 // node is one part of a schema.
 type node struct {
-	field      string
+	field      string // its name in the struct above
 	wire       wire
 	name       string // Connect's logical name
 	parameters map[string]string
@@ -49,7 +45,7 @@ type node struct {
 	nullBranch int64 // in Avro's union
 	hasDefault bool  // other than null
 	fields     []*node
-	slot       int
+	slot       int // index into parser.slots
 }
 
 // find returns the field with that name and type, or nil. A nil node has no fields.
@@ -70,6 +66,7 @@ type tree struct {
 	slots int
 }
 
+// add returns a new node, with a slot of its own.
 func (t *tree) add(depth int) (*node, error) {
 	if t.slots++; t.slots > maxNodes || depth > maxDepth {
 		return nil, errHugeSchema
@@ -79,30 +76,4 @@ func (t *tree) add(depth int) (*node, error) {
 
 func unknownType(name string) error {
 	return fmt.Errorf("the schema has the type %.100q, which no row of Debezium's MySQL connector has: remove the connector's transforms and custom converters", name)
-}
-
-// ErrMalformed is returned for a record that does not match its own schema.
-var ErrMalformed = errors.New("the record does not match its schema")
-
-// parser holds the values of one record.
-type parser struct {
-	slots   []schema.Value
-	scratch []byte
-	bad     bool
-}
-
-// reset makes every slot NULL, which is what the fields of a missing struct stay.
-func (p *parser) reset(t *tree) {
-	p.slots, p.scratch, p.bad = slices.Grow(p.slots[:0], t.slots)[:t.slots], p.scratch[:0], false
-	for i := range p.slots {
-		p.slots[i] = schema.Value{Null: true}
-	}
-}
-
-// integer refuses a number that its column would cut short.
-func (p *parser) integer(w wire, n int64) int64 {
-	if w == wireInt16 && n != int64(int16(n)) || w == wireInt32 && n != int64(int32(n)) {
-		p.bad = true
-	}
-	return n
 }

@@ -14,7 +14,7 @@ import (
 var ErrUnwrapped = errors.New("the record is not one of Debezium's envelopes, with before, after, source and op: " +
 	"remove ExtractNewRecordState and like transforms from the connector, and have it fill a new topic")
 
-// plan says where an envelope's schema has what.
+// plan holds the nodes of an envelope's schema that an Event is made of.
 type plan struct {
 	before, after  image
 	columns        []schema.Column
@@ -22,6 +22,7 @@ type plan struct {
 	millis, micros *node // before Debezium 2.6 there are no microseconds
 }
 
+// image is the struct before or after, with a converter for each field.
 type image struct {
 	*node
 	converters []converter
@@ -82,7 +83,7 @@ func (p *plan) shape(name schema.Name, key *tree) (*schema.Table, error) {
 	return table, nil
 }
 
-// warnOfDefaults exists because a record does not show whether a default stands for NULL.
+// warnOfDefaults warns of a nullable column with a default: a record does not show whether that value stands for NULL.
 func (p *plan) warnOfDefaults(table schema.Name) {
 	if i := slices.IndexFunc(p.after.fields, func(f *node) bool { return f.optional && f.hasDefault }); i >= 0 {
 		slog.Warn("Connect's converters send a column's default in place of NULL, unless the connector has "+

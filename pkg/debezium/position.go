@@ -25,7 +25,7 @@ func Position(ctx context.Context, settings config.Kafka, offsetsTopic, connecto
 		return "", err
 	}
 	var own [][]byte
-	others := map[string]bool{}
+	names := map[string]bool{}
 	for key, value := range stored {
 		// A key is ["connector", {"server": "topic prefix"}].
 		var parts []json.RawMessage
@@ -33,12 +33,13 @@ func Position(ctx context.Context, settings config.Kafka, offsetsTopic, connecto
 		if json.Unmarshal([]byte(key), &parts) != nil || len(parts) != 2 || json.Unmarshal(parts[0], &name) != nil {
 			continue
 		}
-		if others[name] = true; name == connector {
+		names[name] = true
+		if name == connector {
 			own = append(own, value)
 		}
 	}
 	if len(own) == 0 {
-		return "", fmt.Errorf("%s has no offset of a connector named %q, only of %.100q: check source.take_over", offsetsTopic, connector, slices.Sorted(maps.Keys(others)))
+		return "", fmt.Errorf("%s has no offset of a connector named %q, only of %.100q: check source.take_over", offsetsTopic, connector, slices.Sorted(maps.Keys(names)))
 	}
 	if len(own) > 1 {
 		return "", fmt.Errorf("%s has offsets of the connector %q under several topic prefixes: remove the unused ones with PATCH /connectors/NAME/offsets", offsetsTopic, connector)
@@ -82,13 +83,16 @@ func readOffsets(ctx context.Context, settings config.Kafka, topic string) (map[
 	})
 }
 
-// stepBack leads from an offset to a place that source.startup rounds up to the right transaction. An offset is the end of a
-// transaction, or lies just after the GTID event that opens one. That event is never longer than this, and no transaction is as short.
+// Debezium's offset is the end of a transaction, or lies just after the GTID event that opens one. source.startup rounds
+// a place inside a transaction up to its end, which in the second case would skip that transaction. stepBack is longer than
+// any GTID event and shorter than any transaction, so in both cases the place that far back rounds up to the right one.
 const stepBack = 110
 
-// oneGTID is a set that Debezium may have made of the very transaction that it was reading, for want of an earlier one.
+// oneGTID matches a set of one interval. If that is one transaction, it is not trusted: Debezium stores
+// the transaction that it is still reading when it knows no earlier one.
 var oneGTID = regexp.MustCompile(`^[^,:]+:([0-9]+)(?:-([0-9]+))?$`)
 
+// startupOf turns a connector's stored offset into a value of source.startup.
 func startupOf(value []byte) (string, error) {
 	var offset struct {
 		File        string          `json:"file"`

@@ -14,11 +14,13 @@ import (
 	"github.com/millrace-cdc/millrace/pkg/service"
 )
 
-var errNoRegistry = errors.New("the answer has no id")
+// errNoID means that something else than a registry answered.
+var errNoID = errors.New("the answer has no id")
 
 const checkAddress = "check that " + settingsKey + " is the registry's own address"
 
-// explain marks an outage as passing, and adds the cure to a refusal. A refusal wraps nothing, because every error of an HTTP client counts as passing.
+// explain marks an outage as passing, and adds the cure to a refusal. It keeps only the text of err, because
+// every error of an HTTP client is a net.Error, and wrapping one would make the refusal count as passing.
 func (c *Client) explain(err error, action, subject string) error {
 	if errors.Is(err, context.Canceled) {
 		return err

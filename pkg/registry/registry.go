@@ -1,4 +1,3 @@
-// Package registry is a client of a schema registry with Confluent's API, which Redpanda's also has.
 package registry
 
 import (
@@ -23,8 +22,8 @@ const (
 // Client registers and fetches Avro schemas, and remembers the answers. It is safe for concurrent use.
 type Client struct {
 	api     *sr.Client
-	address string
-	secrets []string
+	address string   // without the login
+	secrets []string // to keep out of errors
 
 	mu      sync.Mutex // guards the maps
 	ids     map[registration]int
@@ -52,7 +51,7 @@ func New(settings Settings) (*Client, error) {
 	options := []sr.ClientOpt{sr.URLs(c.address), sr.UserAgent("millrace"), sr.BearerToken(settings.Token), sr.HTTPClient(&http.Client{
 		Timeout:   timeout,
 		Transport: bounded{&http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: encryption, IdleConnTimeout: timeout}},
-		// Following one would turn a POST into a GET.
+		// Following a redirect would turn a POST into a GET.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	})}
 	if full.User != nil {
@@ -99,7 +98,7 @@ func (c *Client) register(ctx context.Context, r registration) (int, error) {
 		const anyID, anyVersion = -1, -1
 		id, err := c.api.RegisterSchema(ctx, r.subject, sr.Schema{Schema: r.schema}, anyID, anyVersion)
 		if err == nil && id <= 0 {
-			err = errNoRegistry
+			err = errNoID
 		}
 		if err != nil {
 			return 0, c.explain(err, "register "+r.subject, r.subject)
@@ -122,7 +121,7 @@ func (c *Client) Schema(ctx context.Context, id int) (string, error) {
 	})
 }
 
-// cached does not hold the lock while it asks: asking twice is harmless.
+// cached returns what is known of a key, or else asks. It does not hold the lock meanwhile: asking twice is harmless.
 func cached[K comparable, V any](c *Client, known map[K]V, key K, ask func() (V, error)) (V, error) {
 	c.mu.Lock()
 	value, found := known[key]

@@ -22,6 +22,8 @@ func (s *Settings) UnmarshalText(text []byte) error { return s.URL.UnmarshalText
 // Enabled reports whether a registry is named.
 func (s Settings) Enabled() bool { return s.URL.Secret() != nil }
 
+var tokenText = regexp.MustCompile(`^[!-~]*$`)
+
 // Validate checks the settings at key.
 func (s Settings) Validate(key string) error {
 	if s == (Settings{}) {
@@ -48,5 +50,3 @@ func (s Settings) Validate(key string) error {
 	_, err := s.TLS.Load(key + ".tls")
 	return errors.Join(append(problems, err)...)
 }
-
-var tokenText = regexp.MustCompile(`^[!-~]*$`)

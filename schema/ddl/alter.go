@@ -51,7 +51,7 @@ func (c Change) Alter(before *schema.Table) (Altered, error) {
 type plan struct {
 	*alteration
 	before, after *schema.Table
-	strict        bool
+	strict        bool     // see Session.strict
 	encoding      encoding // the table's default, after the statement
 	slots         []slot   // the new columns, in order
 }
@@ -59,9 +59,9 @@ type plan struct {
 // slot is a column of the new table.
 type slot struct {
 	schema.Column
-	from       int
-	fill       schema.Value
-	definition *definition // nil if the statement gives none
+	from       int          // as in Altered
+	fill       schema.Value // likewise
+	definition *definition  // nil if the statement gives none
 }
 
 var errMismatch = errors.New("does not match the known shape")
@@ -72,6 +72,7 @@ func containsName(names []string, name string) bool {
 	return slices.ContainsFunc(names, func(n string) bool { return strings.EqualFold(n, name) })
 }
 
+// named returns where the column with this new name is, or -1.
 func (p *plan) named(name string) int {
 	return slices.IndexFunc(p.slots, func(s slot) bool { return strings.EqualFold(s.Name, name) })
 }
@@ -81,6 +82,7 @@ func (p *plan) placeOf(old int) int {
 	return slices.IndexFunc(p.slots, func(s slot) bool { return s.from == old && old >= 0 })
 }
 
+// options applies the clauses for the whole table: its engine and its default encoding.
 func (p *plan) options() error {
 	if p.engine != "" && p.engine != p.before.Engine {
 		return errors.New("the storage engine changes")
@@ -190,6 +192,7 @@ func (p *plan) placeColumns() error {
 	return nil
 }
 
+// convertColumns applies CONVERT TO CHARACTER SET.
 func (p *plan) convertColumns() (err error) {
 	if p.conversion == nil {
 		return nil
@@ -209,11 +212,12 @@ func (p *plan) convertColumns() (err error) {
 	return nil
 }
 
+// checkColumns checks that each old column keeps its values.
 func (p *plan) checkColumns() error {
 	if len(p.slots) == 0 {
 		return fmt.Errorf("the statement %w", errMismatch)
 	}
-	computes := slices.ContainsFunc(p.slots, func(s slot) bool { return s.Generated })
+	anyGenerated := slices.ContainsFunc(p.slots, func(s slot) bool { return s.Generated })
 	for i := range p.slots {
 		s := &p.slots[i]
 		if p.named(s.Name) != i {
@@ -222,14 +226,14 @@ func (p *plan) checkColumns() error {
 		if s.from < 0 {
 			continue
 		}
-		if err := p.checkColumn(s, computes); err != nil {
+		if err := p.checkColumn(s, anyGenerated); err != nil {
 			return columnError(s.Name, err)
 		}
 	}
 	return nil
 }
 
-func (p *plan) checkColumn(s *slot, computes bool) error {
+func (p *plan) checkColumn(s *slot, anyGenerated bool) error {
 	old := &p.before.Columns[s.from]
 	if s.definition == nil && sameType(old, &s.Column) {
 		return nil
@@ -242,7 +246,7 @@ func (p *plan) checkColumn(s *slot, computes bool) error {
 	if err := widens(old, &s.Column, p.session, p.strict); err != nil {
 		return err
 	}
-	if computes && !computesAlike(old, &s.Column) {
+	if anyGenerated && !computesAlike(old, &s.Column) {
 		return errors.New("may feed a generated column, whose values would change")
 	}
 	return nil

@@ -6,33 +6,6 @@ import (
 	"github.com/millrace-cdc/millrace/schema"
 )
 
-// Session holds the settings that a statement ran under.
-type Session struct {
-	DB                           string
-	SQLMode                      uint64 // the server's bit mask, with ModeMariaDB and ModeUnchecked
-	ExplicitDefaultsForTimestamp bool
-	DefaultUTF8MB4Collation      string // "" means the server's stock one
-}
-
-// Bits of Session.SQLMode.
-const (
-	modeRealAsFloat        = 1 << 0
-	modeANSIQuotes         = 1 << 2
-	modeNoAutoValueOnZero  = 1 << 19
-	modeNoBackslashEscapes = 1 << 20
-	modeStrictTransTables  = 1 << 21
-	modeStrictAllTables    = 1 << 22
-	modePadChar            = 1 << 31
-)
-
-func (s Session) has(mode uint64) bool { return s.SQLMode&mode != 0 }
-
-// strict reports whether a value that does not fit fails the statement,
-// where it would otherwise be replaced.
-func (s Session) strict(t *schema.Table) bool {
-	return s.has(modeStrictAllTables) || s.has(modeStrictTransTables) && t.Engine == "innodb"
-}
-
 // Kind says what a statement did to a table.
 type Kind uint8
 

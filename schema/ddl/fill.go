@@ -98,6 +98,7 @@ func (d *definition) explicitValue(c *schema.Column) (schema.Value, bool) {
 	return schema.Value{}, false
 }
 
+// exactValue reads the default of an integer or a DECIMAL.
 func exactValue(c *schema.Column, text string) (schema.Value, bool) {
 	if !numberPattern.MatchString(text) {
 		return schema.Value{}, false
@@ -157,6 +158,7 @@ func number(digits string) int {
 	return n
 }
 
+// clock reads a TIME, or the time of day in a DATETIME.
 func clock(text string, scale int) (micros int64, ok bool) {
 	m := timePattern.FindStringSubmatch(text)
 	if m == nil {
@@ -203,6 +205,7 @@ func labelValue(c *schema.Column, text string) (schema.Value, bool) {
 	return value, len(members) == len(wanted) && !slices.Contains(wanted, "")
 }
 
+// textValue returns text as the column gives it back, and whether it is sure to fit.
 func textValue(c *schema.Column, text string) (schema.Value, bool) {
 	size := int64(len(text))
 	switch c.Type {

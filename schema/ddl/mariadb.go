@@ -1,21 +1,11 @@
 package ddl
 
 import (
-	"errors"
 	"slices"
 	"strings"
 
 	"github.com/millrace-cdc/millrace/schema"
 )
-
-// Bits of Session.SQLMode that no server uses.
-const (
-	ModeMariaDB   = 1 << 63 // MariaDB ran the statement
-	ModeUnchecked = 1 << 62 // with foreign_key_checks off
-)
-
-// modesOfOtherProducts are ORACLE, MAXDB and EMPTY_STRING_IS_NULL, under which MariaDB reads types and defaults differently.
-const modesOfOtherProducts = 1<<9 | 1<<12 | 1<<32
 
 // readWithSettings reads what follows SET STATEMENT.
 func readWithSettings(l *lexer) (changes []Change, ok bool) {
@@ -33,6 +23,7 @@ func readWithSettings(l *lexer) (changes []Change, ok bool) {
 	return changes, true
 }
 
+// markDroppedIndexes sets Change.DropsIndex. l is at the start of the statement.
 func markDroppedIndexes(l lexer, changes []Change) {
 	if !slices.ContainsFunc(changes, func(c Change) bool { return c.Kind == Alter || c.Kind == Rewrite }) {
 		return
@@ -40,8 +31,11 @@ func markDroppedIndexes(l lexer, changes []Change) {
 	for !l.done() && !l.at("DROP PRIMARY", "DROP INDEX", "DROP KEY", "DROP CONSTRAINT", "OR REPLACE") {
 		l.next()
 	}
+	if l.done() {
+		return
+	}
 	for i, c := range changes {
-		if l.done() || c.Kind != Alter && c.Kind != Rewrite {
+		if c.Kind != Alter && c.Kind != Rewrite {
 			continue
 		}
 		if l.session.has(ModeUnchecked) { // nothing then protects the indexes of foreign keys
@@ -77,52 +71,4 @@ func (a *alteration) effective(before *schema.Table) *alteration {
 		}
 	}
 	return &e
-}
-
-// ForeignKeys returns the foreign keys with an action, by name, from what SHOW CREATE TABLE prints for a table of db.
-func ForeignKeys(create, db string) (keys []schema.ForeignKey, err error) {
-	for l := newLexer(create, Session{DB: db, SQLMode: ModeMariaDB}); !l.done(); {
-		if !l.take("CONSTRAINT") {
-			l.next()
-			continue
-		}
-		var key schema.ForeignKey
-		if key.Name, _ = l.name(); !l.take("FOREIGN KEY") {
-			continue
-		}
-		key.Columns = l.names()
-		l.take("REFERENCES")
-		key.Parent, _ = l.table()
-		if key.ParentColumns = l.names(); len(key.Columns) == 0 || len(key.Columns) != len(key.ParentColumns) {
-			return nil, errors.New("a foreign key is printed in an unknown form")
-		}
-		key.OnDelete, key.OnUpdate = l.action("ON DELETE"), l.action("ON UPDATE")
-		if key.OnDelete != schema.NoAction || key.OnUpdate != schema.NoAction {
-			keys = append(keys, key)
-		}
-	}
-	slices.SortFunc(keys, func(a, b schema.ForeignKey) int { return strings.Compare(a.Name, b.Name) })
-	return keys, nil
-}
-
-// names takes a list of names in parentheses.
-func (l *lexer) names() (names []string) {
-	for more := l.take("("); more; more = l.take(",") {
-		name, _ := l.name()
-		names = append(names, name)
-	}
-	l.take(")")
-	return names
-}
-
-func (l *lexer) action(event string) schema.Action {
-	if l.take(event) {
-		for _, action := range []schema.Action{schema.Cascade, schema.SetNull} {
-			if l.take(string(action)) {
-				return action
-			}
-		}
-		l.take("RESTRICT", "NO ACTION", "SET DEFAULT")
-	}
-	return schema.NoAction
 }

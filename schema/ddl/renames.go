@@ -23,7 +23,8 @@ func (r *renames) note(clause lexer) {
 	}
 }
 
-// RenamedInRebuild returns the former names of the columns that an ALTER TABLE renames, unless renaming one is all that it does.
+// RenamedInRebuild returns the former names of the columns that an ALTER TABLE renames, unless renaming one is all
+// that it does. If such a statement rebuilds the table, InnoDB stops running the foreign keys that refer to those columns.
 func (c Change) RenamedInRebuild() []string {
 	if c.renames == nil || !c.renames.mayRebuild {
 		return nil

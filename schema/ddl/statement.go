@@ -33,6 +33,7 @@ func readStatement(l lexer) []Change {
 	return rewriteAll(start)
 }
 
+// readKnown returns false for a statement that it does not understand, as do the functions that it calls.
 func readKnown(l *lexer) (changes []Change, ok bool) {
 	switch {
 	case l.done(), l.at(otherStatements...):
@@ -197,6 +198,8 @@ func bringsRows(l *lexer) bool {
 	return false
 }
 
+// readAlter reads what follows ALTER TABLE. It goes on past a clause that it does not
+// understand, because a later one may rename the table or name another.
 func readAlter(l *lexer) (changes []Change, ok bool) {
 	l.take("IF EXISTS")
 	table, ok := l.table()
