@@ -27,12 +27,8 @@ func (s *Server) readKey(c *mysqlconn.Conn, t *schema.Table, inUse string) error
 		}
 		return len(key)
 	}
-	unique := " AND non_unique = 0"
-	if s.MariaDB && t.Engine != "memory" { // a hash of long values gives no order to read chunks in
-		unique += " AND index_type <> 'HASH' AND ignored = 'NO'"
-	}
 	rows, err := c.Query("SELECT index_name, column_name, collation FROM information_schema.statistics" +
-		t.Where() + unique + " ORDER BY index_name, seq_in_index")
+		t.Where() + " AND non_unique = 0 AND " + s.walkable(t) + " ORDER BY index_name, seq_in_index")
 	for len(rows) > 0 {
 		index, usable := rows[0][0], true
 		var key []schema.KeyPart
@@ -46,4 +42,16 @@ func (s *Server) readKey(c *mysqlconn.Conn, t *schema.Table, inUse string) error
 		}
 	}
 	return err
+}
+
+// walkable returns the condition for an index along which a snapshot can read chunks. A query may not name one that is hidden from the optimizer.
+func (s *Server) walkable(t *schema.Table) string {
+	switch {
+	case !s.MariaDB:
+		return "is_visible = 'YES'"
+	case t.Engine == "memory": // its hashes are the engine's own
+		return "ignored = 'NO'"
+	default: // a hash of long values gives no order
+		return "ignored = 'NO' AND index_type <> 'HASH'"
+	}
 }
