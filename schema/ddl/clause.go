@@ -62,7 +62,8 @@ func (a *alteration) readClause(l *lexer) bool {
 	case l.at("DROP PARTITION"):
 		return false
 	case l.take("REORGANIZE PARTITION"):
-		return keepsRanges(l)
+		// New ranges must cover the old ones, but rows that a new list leaves out are deleted.
+		return l.seek("VALUES LESS THAN")
 	case l.take("ADD"):
 		return a.readAdd(l)
 	case l.take("DROP"):
@@ -96,17 +97,6 @@ func (a *alteration) readClause(l *lexer) bool {
 		return first && ok && l.done()
 	}
 	return a.readOptions(l)
-}
-
-// keepsRanges reports whether REORGANIZE PARTITION makes partitions by range.
-// Those must cover the old ones, but rows that a new list leaves out are deleted.
-func keepsRanges(l *lexer) bool {
-	for ; !l.done(); l.next() {
-		if l.at("VALUES LESS THAN") {
-			return true
-		}
-	}
-	return false
 }
 
 func readRenaming(l *lexer) (names renaming, ok bool) {

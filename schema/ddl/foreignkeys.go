@@ -11,11 +11,8 @@ import (
 // ForeignKeys returns the foreign keys with an action, in the order of their names, from what
 // SHOW CREATE TABLE prints for a table of db.
 func ForeignKeys(create, db string) (keys []schema.ForeignKey, err error) {
-	for l := newLexer(create, Session{DB: db, SQLMode: ModeMariaDB}); !l.done(); {
-		if !l.take("CONSTRAINT") {
-			l.next()
-			continue
-		}
+	l := newLexer(create, Session{DB: db, SQLMode: ModeMariaDB})
+	for l.seek("CONSTRAINT") {
 		var key schema.ForeignKey
 		if key.Name, _ = l.name(); !l.take("FOREIGN KEY") {
 			continue

@@ -23,15 +23,20 @@ func readWithSettings(l *lexer) (changes []Change, ok bool) {
 	return changes, true
 }
 
+// queryWrites returns a Write if the rest of a CREATE TABLE has a query. Unlike MySQL, MariaDB lets the functions in it change other tables.
+func queryWrites(l lexer) []Change {
+	if l.session.has(ModeMariaDB) && hasQuery(l) {
+		return []Change{{Kind: Write}}
+	}
+	return nil
+}
+
 // markDroppedIndexes sets Change.DropsIndex. l is at the start of the statement.
 func markDroppedIndexes(l lexer, changes []Change) {
 	if !slices.ContainsFunc(changes, func(c Change) bool { return c.Kind == Alter || c.Kind == Rewrite }) {
 		return
 	}
-	for !l.done() && !l.at("DROP PRIMARY", "DROP INDEX", "DROP KEY", "DROP CONSTRAINT", "OR REPLACE") {
-		l.next()
-	}
-	if l.done() {
+	if !l.seek("DROP PRIMARY", "DROP INDEX", "DROP KEY", "DROP CONSTRAINT", "OR REPLACE") {
 		return
 	}
 	for i, c := range changes {

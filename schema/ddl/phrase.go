@@ -46,6 +46,16 @@ func (l *lexer) at(phrases ...string) bool {
 	return ahead.take(phrases...)
 }
 
+// seek passes everything up to and including the first of the phrases, also inside parentheses.
+func (l *lexer) seek(phrases ...string) bool {
+	for ; !l.done(); l.next() {
+		if l.take(phrases...) {
+			return true
+		}
+	}
+	return false
+}
+
 // name takes an identifier.
 func (l *lexer) name() (string, bool) {
 	if l.kind != tokenWord && l.kind != tokenName || l.text == "" {

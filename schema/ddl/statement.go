@@ -1,9 +1,6 @@
 package ddl
 
 import (
-	"slices"
-	"strings"
-
 	"github.com/millrace-cdc/millrace/schema"
 )
 
@@ -18,12 +15,10 @@ var otherObjects = []string{
 
 // otherStatements change no table.
 var otherStatements = []string{
-	"ANALYZE", "BEGIN", "COMMIT", "FLUSH", "GRANT", "INSTALL", "OPTIMIZE", "RELEASE", "REVOKE", "ROLLBACK",
+	"ANALYZE LOCAL", "ANALYZE NO_WRITE_TO_BINLOG", "ANALYZE TABLE", "ANALYZE TABLES",
+	"BEGIN", "COMMIT", "FLUSH", "GRANT", "INSTALL", "OPTIMIZE", "RELEASE", "REVOKE", "ROLLBACK",
 	"SAVEPOINT", "SET DEFAULT ROLE", "SET PASSWORD", "START", "UNINSTALL", "XA",
 }
-
-// borrowingEngines show rows that are stored elsewhere, so a new table need not be empty.
-var borrowingEngines = []string{"connect", "federated", "merge", "mrg_myisam", "spider"}
 
 func readStatement(l lexer) []Change {
 	start := l
@@ -39,6 +34,8 @@ func readKnown(l *lexer) (changes []Change, ok bool) {
 	case l.done(), l.at(otherStatements...):
 		return nil, true
 	case l.is("INSERT", "UPDATE", "DELETE", "REPLACE", "LOAD", "SELECT", "DO", "WITH", "CALL", "("):
+		return []Change{{Kind: Write}}, true
+	case l.is("ANALYZE"): // MariaDB runs the statement that follows
 		return []Change{{Kind: Write}}, true
 	case l.take("SET STATEMENT"):
 		return readWithSettings(l)
@@ -137,65 +134,12 @@ func readDropDatabase(l *lexer) (changes []Change, ok bool) {
 	return []Change{{Kind: DropDatabase, Table: schema.Name{DB: db}}}, ok
 }
 
-func readCreate(l *lexer) (changes []Change, ok bool) {
-	replace := l.take("OR REPLACE")
-	switch {
-	case l.take("TABLE"):
-		return readCreateTable(l, replace)
-	case l.take("DATABASE", "SCHEMA"):
-		if replace {
-			return readDropDatabase(l)
-		}
-		return nil, true
-	case replace && l.take("SEQUENCE"): // it replaces a table too
-		table, ok := l.table()
-		return []Change{{Kind: Drop, Table: table}}, ok
-	case replace: // replacing an index may drop the key
-	case l.take("UNIQUE INDEX"):
-		return readIndexTable(l, &alteration{addsUnique: true})
-	case l.take("INDEX", "FULLTEXT INDEX", "SPATIAL INDEX"):
-		return readIndexTable(l, &alteration{})
-	}
-	return nil, l.at(otherObjects...)
-}
-
 // readIndexTable finds the table of CREATE INDEX or DROP INDEX.
 func readIndexTable(l *lexer, a *alteration) (changes []Change, ok bool) {
-	for !l.done() && !l.take("ON") {
-		l.next()
-	}
+	l.seek("ON")
 	table, ok := l.table()
 	a.session = l.session
 	return []Change{{Kind: Alter, Table: table, alteration: a}}, ok
-}
-
-func readCreateTable(l *lexer, replace bool) (changes []Change, ok bool) {
-	ifNotExists := l.take("IF NOT EXISTS")
-	table, ok := l.table()
-	if replace {
-		changes = append(changes, Change{Kind: Drop, Table: table})
-	}
-	if bringsRows(l) {
-		return append(changes, Change{Kind: Rewrite, Table: table}), ok
-	}
-	return append(changes, Change{Kind: Create, Table: table, IfNotExists: ifNotExists}), ok
-}
-
-// bringsRows reports whether the rest of a CREATE TABLE fills the table without row events.
-func bringsRows(l *lexer) bool {
-	for !l.done() {
-		switch {
-		case l.at("SELECT", "TABLE", "VALUES ROW", "VALUES ("):
-			return true
-		case l.take("ENGINE"):
-			if l.take("="); slices.Contains(borrowingEngines, strings.ToLower(l.text)) {
-				return true
-			}
-		default:
-			l.next()
-		}
-	}
-	return false
 }
 
 // readAlter reads what follows ALTER TABLE. It goes on past a clause that it does not
