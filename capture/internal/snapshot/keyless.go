@@ -25,52 +25,61 @@ const freeAttempts = 10
 func (w *worker) readKeyless(ctx context.Context, l *Load) error {
 	attempts := 0
 	return w.persist(ctx, l, func() error {
-		defer w.disconnect()
-		if err := w.conn.Exec("SET " + source.Patient); err != nil { // the read waits for Kafka and the throttle
-			return err
-		}
-		marker, err := w.server.Connect(ctx)
-		if err != nil {
-			return err
-		}
-		defer marker.Close()
 		attempts++
-		locked := attempts > freeAttempts && !longQueryRuns(marker)
-		if locked {
-			if err := w.holdCommits(ctx, l, marker); err != nil {
-				return err
-			}
+		defer w.disconnect()
+		// The query waits for Kafka and the throttle, so no timeout of its own can end it.
+		if err := w.conn.Exec("SET " + source.Patient); err != nil {
+			return err
 		}
+		dismiss, err := startWatchdog(ctx, w.server, w.conn)
+		if err != nil {
+			return err
+		}
+		defer dismiss()
 		c := &Chunk{Load: l, Rows: publish.NewBatch()}
-		rows, packet, err := w.begin(c, rangeSQL(l.shape, l.decoder.SelectList(), nil, nil))
+		rows, packet, err := w.beginKeyless(ctx, c, attempts > freeAttempts)
 		if err != nil {
 			return err
-		}
-		head, err := w.server.Head(marker)
-		if err != nil {
-			return err
-		}
-		marker.Close()
-		if c.High = head.Point(); locked {
-			c.Low.Committing = 0
 		}
 		for began := time.Now(); ; {
-			last := c.Last
-			if err := w.submit(ctx, c, nil); err != nil || last {
+			if err := w.submit(ctx, c); err != nil || c.Last {
 				return err
 			}
 			w.throttle.Pay(ctx, began, c.Read, c.bytes)
 			began, c = time.Now(), &Chunk{Load: l, Rows: publish.NewBatch(), Continued: true}
-			if packet, err = w.fill(c, rows, packet); err != nil {
-				if !service.IsPassing(err) {
-					return err
-				}
-				// Part of the table is published, so this read cannot simply be repeated: the run starts again.
+			if packet, err = w.fill(c, rows, packet); service.IsPassing(err) {
+				// Part of the table is published, so the run must start again. Without its code, persist does not just repeat the read.
 				return service.Passing(errors.New(err.Error()))
+			} else if err != nil {
+				return err
 			}
 			c.Last = packet == nil
 		}
 	})
+}
+
+// beginKeyless starts the query between the two marks of c, and returns its first row.
+func (w *worker) beginKeyless(ctx context.Context, c *Chunk, mayLock bool) (rows *mysqlconn.Rows, first []byte, err error) {
+	marker, err := w.server.Connect(ctx) // the worker's own connection is busy with the query
+	if err != nil {
+		return nil, nil, err
+	}
+	defer marker.Close()
+	locked := mayLock && !longQueryRuns(marker)
+	if locked {
+		if err := w.holdCommits(ctx, c.Load, marker); err != nil {
+			return nil, nil, err
+		}
+	}
+	if rows, first, err = w.begin(c, rangeSQL(c.Load.shape, c.Load.decoder.SelectList(), nil, nil)); err != nil {
+		return nil, nil, err
+	}
+	if locked { // those that are committing wait for the lock, and are not in the binlog yet
+		c.Low.Committing = 0
+	}
+	head, err := w.server.Head(marker)
+	c.High = head.Point()
+	return rows, first, err
 }
 
 // longQueryRuns reports whether the lock would have to wait. Even after giving up, it would
@@ -88,7 +97,7 @@ func (w *worker) holdCommits(ctx context.Context, l *Load, conn *mysqlconn.Conn)
 	err := cmp.Or(conn.Exec("SET "+source.Impatient), conn.Exec("FLUSH NO_WRITE_TO_BINLOG TABLES WITH READ LOCK"))
 	switch mysqlconn.Code(err) {
 	case mysql.ER_LOCK_WAIT_TIMEOUT:
-		service.Sleep(ctx, 10*time.Second)
+		service.Sleep(ctx, 10*time.Second) // writers have just waited for nothing
 	case mysql.ER_SPECIFIC_ACCESS_DENIED_ERROR, mysql.ER_ACCESS_DENIED_ERROR:
 		return errors.New("the table has no key and is written all the time, so its snapshot needs a short lock: add a primary key, or " + w.server.GrantHint())
 	}

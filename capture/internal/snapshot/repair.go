@@ -1,7 +1,6 @@
 package snapshot
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"slices"
@@ -22,9 +21,9 @@ const repairKeys = 500
 func (w *worker) readKeys(ctx context.Context, l *Load, from state.Bound) error {
 	done, size := 0, repairKeys
 	if from != nil {
-		done, _ = strconv.Atoi(from[0]) // it was written below
+		done, _ = strconv.Atoi(from[0]) // a repair's bound counts the keys that are done
 	}
-	for done < len(l.repair) && !l.cancelled() {
+	for done < len(l.repair) && !l.cancelled.Load() {
 		if err := w.persist(ctx, l, func() error {
 			began, keys := time.Now(), l.repair[done:min(done+size, len(l.repair))]
 			end := done + len(keys)
@@ -35,15 +34,14 @@ func (w *worker) readKeys(ctx context.Context, l *Load, from state.Bound) error 
 			}
 			if packet != nil {
 				size = max(size/2, 1)
-				c.Rows.Release()
-				w.disconnect()
+				w.abandon(c)
 				return nil
 			}
 			for i := 0; i < len(keys) && err == nil; i++ {
 				err = c.Rows.AddAbsence(l.out, keys[i], &w.stamp, c.found)
 			}
 			if err == nil {
-				err = w.submit(ctx, c, w.conn)
+				err = w.finish(ctx, c)
 			}
 			if w.throttle.Pay(ctx, began, c.Read, c.bytes); err == nil {
 				done, from = end, c.To
@@ -61,7 +59,7 @@ func keysSQL(t *schema.Table, list string, keys []schema.Row) string {
 	for i, key := range keys {
 		var equal []string
 		for n, part := range t.Key {
-			value, _ := valueSQL(&t.Columns[part.Column], key[n]) // Findable was asked
+			value, _ := valueSQL(&t.Columns[part.Column], key[n]) // the sequencer has checked that the key is Findable
 			equal = append(equal, schema.Quote(t.Columns[part.Column].Name)+" = "+value)
 		}
 		rows[i] = strings.Join(equal, " AND ")
@@ -104,7 +102,7 @@ func valueSQL(c *schema.Column, v schema.Value) (sql string, exact bool) {
 		return fmt.Sprintf("x'%x'", v.Bytes), true
 	case schema.KindText:
 		ascii := !slices.ContainsFunc(v.Bytes, func(b byte) bool { return b >= utf8.RuneSelf })
-		unicode := c.Charset == "utf8mb4" && utf8.Valid(v.Bytes) && !bytes.ContainsAny(v.Bytes, "\uFFFD\uFDD0\uFDD1")
+		unicode := c.Charset == "utf8mb4" && utf8.Valid(v.Bytes) && !schema.MayStandIn(v.Bytes)
 		return fmt.Sprintf("CONVERT(_utf8mb4 x'%x' USING %s) COLLATE %s", v.Bytes, c.Charset, c.Collation),
 			c.Labels == nil && c.Charset != "" && (unicode || ascii && c.Charset != "sjis" && c.Charset != "swe7")
 	default:

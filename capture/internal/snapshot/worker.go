@@ -4,9 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
-	"slices"
-	"strconv"
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -14,7 +11,6 @@ import (
 	"github.com/millrace-cdc/millrace/capture/internal/decode"
 	"github.com/millrace-cdc/millrace/capture/internal/publish"
 	"github.com/millrace-cdc/millrace/capture/internal/source"
-	"github.com/millrace-cdc/millrace/capture/internal/state"
 	"github.com/millrace-cdc/millrace/pkg/envelope"
 	"github.com/millrace-cdc/millrace/pkg/mysqlconn"
 	"github.com/millrace-cdc/millrace/pkg/service"
@@ -27,6 +23,7 @@ const (
 	readTimeout = 5 * time.Minute
 )
 
+// worker reads one chunk at a time, on a connection of its own.
 type worker struct {
 	*Pool
 	conn   *mysqlconn.Conn // nil while there is no work
@@ -53,6 +50,20 @@ func (w *worker) run(ctx context.Context) error {
 	return ctx.Err()
 }
 
+// work takes on the next part of a load.
+func (w *worker) work(ctx context.Context, l *Load) error {
+	from, to, claimed, err := w.claim(ctx, l)
+	switch {
+	case err != nil || !claimed:
+		return err
+	case l.shape.Keyless():
+		return w.readKeyless(ctx, l)
+	case l.repair != nil:
+		return w.readKeys(ctx, l, from)
+	}
+	return w.readRange(ctx, l, from, to)
+}
+
 func (w *worker) connect(ctx context.Context) (err error) {
 	if w.conn == nil {
 		if w.conn, err = w.server.Connect(ctx); err == nil {
@@ -77,7 +88,7 @@ var errAgain = errors.New("read again")
 // persist repeats a step until it succeeds or the load is cancelled. A failure
 // that DDL may have caused goes to the sequencer, which sees the binlog.
 func (w *worker) persist(ctx context.Context, l *Load, step func() error) error {
-	for !l.cancelled() {
+	for !l.cancelled.Load() {
 		if err := w.connect(ctx); err != nil {
 			return err
 		}
@@ -91,7 +102,7 @@ func (w *worker) persist(ctx context.Context, l *Load, step func() error) error 
 			if err := w.connect(ctx); err != nil {
 				return err
 			}
-			if err := w.submit(ctx, &Chunk{Load: l, Rows: publish.NewBatch(), Err: err}, w.conn); !errors.Is(err, errAgain) {
+			if err := w.finish(ctx, &Chunk{Load: l, Rows: publish.NewBatch(), Err: err}); !errors.Is(err, errAgain) {
 				return err
 			}
 		}
@@ -100,109 +111,4 @@ func (w *worker) persist(ctx context.Context, l *Load, step func() error) error 
 		}
 	}
 	return nil
-}
-
-// submit takes the chunk's high mark on conn, if there is one, and waits for the verdict.
-func (w *worker) submit(ctx context.Context, c *Chunk, conn *mysqlconn.Conn) error {
-	if conn != nil {
-		head, err := w.server.Head(conn)
-		if err != nil {
-			return err
-		}
-		c.High = head.Point()
-	}
-	c.verdict = make(chan bool, 1)
-	w.chunks <- c // it has room for one chunk per worker
-	select {
-	case accepted := <-c.verdict:
-		if !accepted {
-			return errAgain
-		}
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-// work reads the load's next range of keys.
-func (w *worker) work(ctx context.Context, l *Load) error {
-	from, to, claimed, err := w.claim(ctx, l)
-	if err != nil || !claimed {
-		return err
-	}
-	if l.shape.Keyless() {
-		return w.readKeyless(ctx, l)
-	} else if l.repair != nil {
-		return w.readKeys(ctx, l, from)
-	}
-	// A range is read in parts of so many rows if it turns out too large in bytes, or keeps being refused: a shorter read meets fewer changes.
-	part, refusals, done := 0, 0, false
-	for !done && !l.cancelled() {
-		if err := w.persist(ctx, l, func() (err error) {
-			end := to
-			if part > 0 {
-				if end, err = w.split(l, from, to, part); err != nil {
-					return err
-				}
-			}
-			began := time.Now()
-			c, full, err := w.readRange(l, from, end)
-			if err != nil {
-				return err
-			}
-			defer w.throttle.Pay(ctx, began, c.Read, c.bytes)
-			if full {
-				part = max(c.Read/2, 1)
-				c.Rows.Release()
-				w.disconnect()
-				return nil
-			}
-			if err := w.submit(ctx, c, w.conn); err != nil {
-				if refusals++; refusals%3 == 0 {
-					part = max(c.Read/2, 1)
-				}
-				if refusals%100 == 0 {
-					slog.Warn("a snapshot is held up by commits that are not visible yet, or by foreign-key actions", "table", l.Table().String())
-				}
-				return err
-			}
-			from, refusals, done = end, 0, slices.Equal(end, to)
-			return nil
-		}); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// claim plans the next range: the keys after from, up to to. A nil bound is the table's edge.
-func (w *worker) claim(ctx context.Context, l *Load) (from, to state.Bound, claimed bool, err error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	from, claimed = l.planned, !l.finished && !l.cancelled()
-	if claimed && !l.shape.Keyless() && l.repair == nil {
-		size := int(l.rowBytes.Load())
-		rows := w.throttle.Portion(min(w.settings.ChunkRows, chunkBytes*2/3/size), size)
-		if start, counted := integerBound(l.shape, from); counted && l.dense.Load() {
-			to = state.Bound{strconv.FormatInt(start+int64(rows), 10)} // it spares MySQL a second pass over the rows
-		} else {
-			err = w.persist(ctx, l, func() (err error) {
-				to, err = w.split(l, from, nil, rows)
-				return err
-			})
-		}
-	}
-	if l.planned, l.finished = to, to == nil; l.finished {
-		w.remove(l)
-	}
-	return from, to, claimed && !l.cancelled(), err
-}
-
-// split returns the key that lies so many rows after from, or to if there are fewer.
-func (w *worker) split(l *Load, from, to state.Bound, rows int) (state.Bound, error) {
-	found, err := w.conn.Query(boundSQL(l.shape, from, to, rows))
-	if err != nil || len(found) == 0 {
-		return to, err
-	}
-	return found[0], nil
 }
