@@ -16,10 +16,21 @@ import (
 	"github.com/millrace-cdc/millrace/capture/internal/state"
 	"github.com/millrace-cdc/millrace/pkg/check"
 	"github.com/millrace-cdc/millrace/pkg/mysqlconn"
-	"github.com/millrace-cdc/millrace/pkg/registry"
 	"github.com/millrace-cdc/millrace/pkg/rules"
 	"github.com/millrace-cdc/millrace/schema"
 )
+
+// check runs every check at the first start, and after that those on the server's settings, since it may be another one.
+func (p *process) check(ctx context.Context, server *source.Server, conn *mysqlconn.Conn) error {
+	var list check.List
+	if c := p.config.Load(); p.checked {
+		server.Check(&list, conn, c.serverID())
+	} else if list = checkOn(ctx, c, server, conn); list.Err() == nil {
+		list.Warn()
+		p.checked = true
+	}
+	return list.Err()
+}
 
 // checkAll connects, and returns every finding.
 func checkAll(ctx context.Context, c *Config) (list check.List) {
@@ -43,6 +54,7 @@ func checkOn(ctx context.Context, c *Config, server *source.Server, conn *mysqlc
 	return list
 }
 
+// checkStream opens the binlog at its end, as a guest beside a job that may be running.
 func checkStream(ctx context.Context, server *source.Server, conn *mysqlconn.Conn) error {
 	head, err := server.Head(conn)
 	if err != nil {
@@ -55,6 +67,7 @@ func checkStream(ctx context.Context, server *source.Server, conn *mysqlconn.Con
 	return err
 }
 
+// checkKafka also finds the tables that would share a topic.
 func checkKafka(ctx context.Context, list *check.List, c *Config, tables []schema.Name) {
 	var topics []string
 	byTopic := map[string]schema.Name{}
@@ -74,7 +87,7 @@ func checkKafka(ctx context.Context, list *check.List, c *Config, tables []schem
 	}
 	publish.Check(ctx, list, c.Kafka.Kafka, c.Name, topics)
 	if c.encoding().Registry {
-		client, err := registry.New(c.Kafka.Registry)
+		client, err := c.registry()
 		if err == nil {
 			err = client.Ping(ctx)
 		}
@@ -82,7 +95,7 @@ func checkKafka(ctx context.Context, list *check.List, c *Config, tables []schem
 	}
 }
 
-// checkTables returns the tables that are captured.
+// checkTables returns the tables that are captured. logging is set if the server has a binlog to ask about.
 func checkTables(list *check.List, c *Config, server *source.Server, conn *mysqlconn.Conn, logging bool) (tables []schema.Name) {
 	all, err := source.Tables(conn)
 	var names, captured []string
@@ -105,10 +118,10 @@ func checkTables(list *check.List, c *Config, server *source.Server, conn *mysql
 		list.Matches(fmt.Sprintf("rules[%d].match", i), rule.Match, captured)
 	}
 	for i, name := range tables {
-		if i > 0 && name.DB == tables[i-1].DB {
+		if !logging || i > 0 && name.DB == tables[i-1].DB { // they are sorted, so each database is checked once
 			continue
 		}
-		if err := server.CheckLogged(conn, name.DB); err != nil && logging {
+		if err := server.CheckLogged(conn, name.DB); err != nil {
 			list.Try("binlog filters", "", err)
 		}
 	}

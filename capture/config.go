@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/millrace-cdc/millrace/capture/internal/announce"
 	"github.com/millrace-cdc/millrace/capture/internal/binlog"
 	"github.com/millrace-cdc/millrace/capture/internal/savepoint"
 	"github.com/millrace-cdc/millrace/capture/internal/sequence"
@@ -46,7 +47,7 @@ type Config struct {
 		Topic        envelope.TopicTemplate `koanf:"topic"`
 		Partitions   int                    `koanf:"partitions"`
 		Registry     registry.Settings      `koanf:"schema_registry"`
-		Debezium     sequence.Announcements `koanf:"debezium"`
+		Debezium     announce.Settings      `koanf:"debezium"`
 	} `koanf:"kafka"`
 	OnGap   control.OnGap    `koanf:"on_gap"`
 	Log     config.Log       `koanf:"log"`
@@ -104,6 +105,14 @@ func (c *Config) rules() rules.Set {
 // encoding leaves the registry out of the JSON formats.
 func (c *Config) encoding() envelope.Encoding {
 	return envelope.Encoding{Format: c.Kafka.Format, Decimals: c.Kafka.Decimals, Registry: c.Kafka.Format == envelope.Avro && c.Kafka.Registry.Enabled()}
+}
+
+// registry returns nil unless the encoding uses one.
+func (c *Config) registry() (*registry.Client, error) {
+	if !c.encoding().Registry {
+		return nil, nil
+	}
+	return registry.New(c.Kafka.Registry)
 }
 
 func (c *Config) savepoints() savepoint.Store {

@@ -1,5 +1,3 @@
-// Capture turns a snapshot and the binlog of MySQL tables into Debezium-style
-// envelopes in Kafka. run.go is its data path.
 package main
 
 import (

@@ -2,15 +2,19 @@ package main
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"log/slog"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/millrace-cdc/millrace/capture/internal/announce"
+	"github.com/millrace-cdc/millrace/capture/internal/binlog"
+	"github.com/millrace-cdc/millrace/capture/internal/describe"
 	"github.com/millrace-cdc/millrace/capture/internal/publish"
 	"github.com/millrace-cdc/millrace/capture/internal/sequence"
 	"github.com/millrace-cdc/millrace/capture/internal/snapshot"
 	"github.com/millrace-cdc/millrace/capture/internal/source"
-	"github.com/millrace-cdc/millrace/pkg/check"
 	"github.com/millrace-cdc/millrace/pkg/control"
 	"github.com/millrace-cdc/millrace/pkg/mysqlconn"
 	"github.com/millrace-cdc/millrace/pkg/service"
@@ -24,6 +28,7 @@ func (p *process) run(stop context.Context, address mysqlconn.Address) error {
 	defer cancel()
 	p.runs++
 
+	// Connect to MySQL, and wait until no other capture of the job is active.
 	server, conn, err := source.Open(ctx, address)
 	if err != nil {
 		return err
@@ -40,6 +45,7 @@ func (p *process) run(stop context.Context, address mysqlconn.Address) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return lease.Keep(ctx) })
 
+	// Fence the former producer, and read the state that it last committed.
 	c := p.config.Load()
 	publisher, err := publish.Open(ctx, c.Name, c.Kafka.Kafka, c.Kafka.Topic)
 	if err != nil {
@@ -50,62 +56,59 @@ func (p *process) run(stop context.Context, address mysqlconn.Address) error {
 	if err != nil {
 		return err
 	}
-	// A process that stood by or was retrying when the job was stopped must not start it again.
-	if job := stored.Job; job != nil && job.Stopped != nil && (lease.Waited || p.runs > 1) && job.Stopped.Done.After(p.started) {
+	if stopped := p.stoppedMeanwhile(stored, lease); stopped != nil {
 		slog.Info("the job has been stopped")
-		return p.end(ctx, job.Stopped)
+		return p.end(ctx, stopped)
 	}
 	requests, err := publisher.Requests(ctx, stored.Job)
 	if err != nil {
 		return err
 	}
 	defer requests.Close()
-
-	parts := sequence.Parts{
-		Job: c.Name, Encoding: c.encoding(), Rules: c.rules(), Startup: c.Source.Startup, Selection: c.selection(), Reloads: p.reloads,
-		Server: server, Requests: requests, Publisher: publisher, Recorder: p.status, Gauge: &p.gauge,
-		Describer: sequence.NewDescriber(server, publisher, int32(c.Kafka.Partitions)),
-		Snapshots: snapshot.NewPool(server, c.Snapshot, &p.throttle),
-	}
-	start, err := p.begin(ctx, c, &parts, conn, stored)
+	schemas, err := c.registry()
 	if err != nil {
 		return err
 	}
-	defer parts.Stream.Close()
-	conn.Close()
+	announcer, err := announce.Open(ctx, c.Kafka.Debezium, c.Name, c.encoding(), publisher, schemas)
+	if err != nil {
+		return err
+	}
 
+	// Open the binlog where that state ends.
+	replica := binlog.Client{Server: server, ServerID: c.serverID()}
+	start, from, err := starter{c, replica, conn, publisher, p.fromSavepoint}.find(ctx, stored, requests.Waiting)
+	if err != nil {
+		return err
+	}
+	start.Stored = func() { p.fromSavepoint = "" }
+	conn.Close()
+	stream, tracker, err := replica.Open(ctx, from)
+	if start.Rewound && errors.Is(err, control.ErrGap) {
+		return fmt.Errorf("MySQL no longer has the binlog from %s, where the savepoint %s is: start without --from-savepoint; the job is as it was", from, p.fromSavepoint)
+	} else if err != nil {
+		return err
+	}
+	defer stream.Close()
+
+	// Four readers feed the sequencer, and the sequencer feeds the publisher.
+	describer := describe.New(server, publisher, int32(c.Kafka.Partitions))
+	snapshots := snapshot.NewPool(server, c.Snapshot, &p.throttle)
 	drainOnStop()
-	group.Go(func() error { return parts.Stream.Run(ctx) })
-	group.Go(func() error { return parts.Describer.Run(ctx) })
-	group.Go(func() error { return parts.Snapshots.Run(ctx) })
+	group.Go(func() error { return stream.Run(ctx) })
+	group.Go(func() error { return describer.Run(ctx) })
+	group.Go(func() error { return snapshots.Run(ctx) })
 	group.Go(func() error { return requests.Run(ctx) })
 	group.Go(func() error { return publisher.Run(ctx) })
 	group.Go(func() error {
-		asked, err := sequence.Run(ctx, stop.Done(), parts, start)
+		asked, err := sequence.Run(ctx, stop.Done(), sequence.Parts{
+			Server: server, Stream: stream, Tracker: tracker, Describer: describer, Snapshots: snapshots, Requests: requests, Reloads: p.reloads,
+			Job: c.Name, Rules: c.rules(), Encoding: c.encoding(), Registry: schemas, Publisher: publisher, Announcer: announcer,
+			Recorder: p.status, Gauge: &p.gauge,
+		}, start)
 		if err == nil && asked != nil {
 			err = p.end(ctx, asked)
 		}
 		return service.Finished(err)
 	})
 	return service.Outcome(group.Wait())
-}
-
-// end takes the savepoint that a request to stop asks for, unless it is there.
-func (p *process) end(ctx context.Context, asked *control.Stop) error {
-	if p.ended = asked; asked.Savepoint == "" {
-		return nil
-	}
-	return p.config.Load().savepoints().TakeAtStop(ctx, asked)
-}
-
-// check runs every check at the first start, and after that those on the server's settings, since it may be another one.
-func (p *process) check(ctx context.Context, server *source.Server, conn *mysqlconn.Conn) error {
-	var list check.List
-	if c := p.config.Load(); p.checked {
-		server.Check(&list, conn, c.serverID())
-	} else if list = checkOn(ctx, c, server, conn); list.Err() == nil {
-		list.Warn()
-		p.checked = true
-	}
-	return list.Err()
 }

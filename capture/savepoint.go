@@ -38,7 +38,7 @@ func savepointCommand(c *Config, configured configurer) *cobra.Command {
 		}
 		all := savepoints{}
 		for _, p := range points {
-			all = append(all, savepointLine{p.Name, p.Time, p.Position.String(), *cmp.Or(p.Position.GTIDs, new(string))})
+			all = append(all, savepointLine{p.Name, p.Time, p.Position.String(), gtidsOf(p.Position)})
 		}
 		return output.Show(all)
 	})

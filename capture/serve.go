@@ -12,6 +12,7 @@ import (
 	"github.com/millrace-cdc/millrace/capture/internal/binlog"
 	"github.com/millrace-cdc/millrace/capture/internal/sequence"
 	"github.com/millrace-cdc/millrace/capture/internal/source"
+	"github.com/millrace-cdc/millrace/capture/internal/state"
 	"github.com/millrace-cdc/millrace/pkg/config"
 	"github.com/millrace-cdc/millrace/pkg/control"
 	"github.com/millrace-cdc/millrace/pkg/daemon"
@@ -43,14 +44,15 @@ func serve(ctx context.Context, c *Config, path, fromSavepoint string) error {
 	p.config.Store(c)
 	p.throttle.Set(c.Snapshot.Limits)
 	p.status = status.NewRecorder(status.Report{Service: status.Capture, Job: c.Name, Server: c.addresses()[0].Host, Alerts: c.Monitor.Alerts.Fingerprint()}, p.gauge.Progress)
-	if fromSavepoint != "" { // a slip here is no failure of the job
+	if fromSavepoint != "" { // before the job reports anything, since a mistyped name is no failure of the job
 		if _, err := c.savepoints().Get(ctx, fromSavepoint); err != nil && !service.IsPassing(err) {
 			return err
 		}
 	}
 	defer showProgress(ctx, c.Log, p.status)()
 	slog.Info("starting", "job", c.Name, "version", service.Version, "source", c.Source.URL.String())
-	return daemon.Daemon{Kafka: c.Kafka.Kafka, Monitor: c.Monitor, Status: p.status, Founder: true, Reload: func() { p.reload(ctx, path) }}.Run(ctx, func() error {
+	shell := daemon.Daemon{Kafka: c.Kafka.Kafka, Monitor: c.Monitor, Status: p.status, Founder: true, Reload: func() { p.reload(ctx, path) }}
+	return shell.Run(ctx, func() error {
 		err := p.runOnAnyHost(ctx)
 		if err == nil && p.ended != nil && p.ended.Savepoint != "" {
 			p.status.Enter(status.SavepointDone)
@@ -79,6 +81,22 @@ func (p *process) runOnAnyHost(ctx context.Context) error {
 	return failures
 }
 
+// stoppedMeanwhile returns the request that stopped the job while this process stood by or was retrying, or nil. It must not start the job again.
+func (p *process) stoppedMeanwhile(stored *state.State, lease *source.Lease) *control.Stop {
+	if job := stored.Job; job != nil && job.Stopped != nil && (lease.Waited || p.runs > 1) && job.Stopped.Done.After(p.started) {
+		return job.Stopped
+	}
+	return nil
+}
+
+// end takes the savepoint that a request to stop asks for, unless it is there.
+func (p *process) end(ctx context.Context, asked *control.Stop) error {
+	if p.ended = asked; asked.Savepoint == "" {
+		return nil
+	}
+	return p.config.Load().savepoints().TakeAtStop(ctx, asked)
+}
+
 // reload takes the table list and the throttles from the file. If that is faulty, the job goes on as it was.
 func (p *process) reload(ctx context.Context, path string) {
 	read, next := defaultConfig(), *p.config.Load()
@@ -95,13 +113,14 @@ func (p *process) reload(ctx context.Context, path string) {
 		p.status.Event(status.ErrorEvent, "", "the configuration is not reloaded; the log has the details")
 		return
 	}
-	if next.Source.Tables, next.Snapshot.Limits = read.Source.Tables, read.Snapshot.Limits; !reflect.DeepEqual(next, read) {
+	next.Source.Tables, next.Snapshot.Limits = read.Source.Tables, read.Snapshot.Limits
+	if !reflect.DeepEqual(next, read) {
 		slog.Warn("only source.tables and the snapshot's throttles are reloaded; the other changes take a restart")
 	}
 	p.config.Store(&next)
 	p.throttle.Set(next.Snapshot.Limits)
 	select {
-	case <-p.reloads:
+	case <-p.reloads: // no run has taken the last one
 	default:
 	}
 	p.reloads <- next.selection()

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -81,43 +79,53 @@ func summarize(ctx context.Context, c *Config, job string) (*status.Summary, err
 	} else if err != nil {
 		return nil, err
 	}
-	report, behind := cmp.Or(pipeline.Capture(), &status.Report{Job: job, State: status.Stopped, Started: time.Now()}), &backlog.Backlog{}
-	err = errors.New("the job has another source")
-	if job == c.Name || report.Server == c.addresses()[0].Host {
-		var measured *backlog.Backlog
-		if measured, err = measure(ctx, c, stored, report); err == nil {
-			behind = measured
+	report := cmp.Or(pipeline.Capture(), &status.Report{Job: job, State: status.Stopped, Started: time.Now()})
+	behind, unmeasured := measure(ctx, c, stored, report)
+	s := status.Summarize(job, pipeline.Captures()) // after measure, which can correct the report
+	s.Position, s.GTIDs = stored.Job.Position.String(), gtidsOf(stored.Job.Position)
+	if unmeasured != nil {
+		s.LagSeconds, s.LagRows = report.Lag(time.Now()).Seconds(), nil
+		s.LagNote = "at most, since the binlog cannot be measured: " + control.WithRepair(unmeasured).Error()
+	} else {
+		s.LagSeconds, s.LagRows = status.Seconds(behind.Since), &behind.Rows
+		if behind.Estimated {
+			s.LagNote = "rows are estimated"
 		}
-	}
-	s := status.Summarize(job, pipeline.Captures())
-	s.Position, s.GTIDs = stored.Job.Position.String(), *cmp.Or(stored.Job.Position.GTIDs, new(string))
-	if s.LagSeconds, s.LagRows = status.Seconds(behind.Since), &behind.Rows; err != nil {
-		s.LagSeconds, s.LagRows, s.LagNote = report.Lag(time.Now()).Seconds(), nil, "at most, since the binlog cannot be measured: "+control.WithRepair(err).Error()
-	} else if behind.Estimated {
-		s.LagNote = "rows are estimated"
 	}
 	if stop := stored.Job.Stop; stop != nil && stop.At != "" {
 		s.Notes = append(s.Notes, "the job stops at "+stop.At)
 	}
+	s.Tables = append(s.Tables, tableLags(stored, report, behind)...)
+	return s, nil
+}
+
+func tableLags(stored *state.State, report *status.Report, behind backlog.Backlog) (tables []status.TableLag) {
 	secondsLeft := map[string]int64{}
 	for _, t := range report.Tables {
 		secondsLeft[t.Name] = t.SecondsLeft
 	}
-	for _, t := range capturedIn(stored) {
-		table, share := status.TableLag{Table: t.Status()}, cmp.Or(behind.Tables[t.Name], &backlog.Table{})
-		if table.LagRows, table.LagSeconds = share.Rows, status.Seconds(share.Since); t.Phase == state.Loading && !report.State.Ended() {
+	for _, t := range stored.Present() {
+		share := behind.Tables[t.Name]
+		table := status.TableLag{Table: t.Status(), LagRows: share.Rows, LagSeconds: status.Seconds(share.Since)}
+		if t.Phase == state.Loading && !report.State.Ended() {
 			table.SecondsLeft = secondsLeft[table.Name]
 		}
-		s.Tables = append(s.Tables, table)
+		tables = append(tables, table)
 	}
-	return s, nil
+	return tables
 }
 
+// gtidsOf is empty for a server without GTIDs.
+func gtidsOf(p source.Position) string { return *cmp.Or(p.GTIDs, new(string)) }
+
 // measure reads the binlog. It also corrects the report of a capture that has died too recently for its silence to show.
-func measure(ctx context.Context, c *Config, stored *state.State, report *status.Report) (*backlog.Backlog, error) {
+func measure(ctx context.Context, c *Config, stored *state.State, report *status.Report) (backlog.Backlog, error) {
+	if report.Job != c.Name && report.Server != c.addresses()[0].Host {
+		return backlog.Backlog{}, errors.New("the job has another source")
+	}
 	server, conn, err := c.openSource(ctx)
 	if err != nil {
-		return nil, err
+		return backlog.Backlog{}, err
 	}
 	defer conn.Close()
 	if running := report.State == status.Streaming || report.State == status.Snapshotting; running && server.UUID == stored.Job.Position.Server {
@@ -128,19 +136,12 @@ func measure(ctx context.Context, c *Config, stored *state.State, report *status
 	return backlog.Measure(ctx, server, conn, stored, func(name schema.Name) bool { return report.Job == c.Name && c.matches(name) })
 }
 
-// capturedIn returns the tables that a job captures, sorted by name.
-func capturedIn(stored *state.State) []*state.Table {
-	tables := slices.DeleteFunc(slices.Clone(stored.Tables), func(t *state.Table) bool { return !t.Captured || t.Phase == state.Gone })
-	slices.SortFunc(tables, func(a, b *state.Table) int { return strings.Compare(a.Name.String(), b.Name.String()) })
-	return tables
-}
-
 func capturedNames(ctx context.Context, c *Config) (names []string, err error) {
 	stored, err := state.Read(ctx, c.Kafka.Kafka, c.Name)
 	if err != nil {
 		return nil, err
 	}
-	for _, t := range capturedIn(stored) {
+	for _, t := range stored.Present() {
 		names = append(names, t.Name.String())
 	}
 	return names, nil

@@ -13,6 +13,7 @@ import (
 	"github.com/millrace-cdc/millrace/capture/internal/binlog"
 	"github.com/millrace-cdc/millrace/capture/internal/source"
 	"github.com/millrace-cdc/millrace/pkg/control"
+	"github.com/millrace-cdc/millrace/pkg/mysqlconn"
 	"github.com/millrace-cdc/millrace/pkg/service"
 	"github.com/millrace-cdc/millrace/pkg/status"
 )
@@ -45,17 +46,7 @@ func stop(command *cobra.Command, c *Config, at binlog.Until, savepoint string) 
 	}
 	active := pipeline.Capture()
 	if active == nil || active.State.Ended() {
-		if leased(ctx, c) {
-			return errors.New("a capture of this job is active, but its report is missing or out of date: " +
-				"look for \"cannot store\" in its log, compare the two hosts' clocks, or send it SIGTERM")
-		}
-		if !at.IsZero() {
-			return errors.New("capture is not running, so it cannot get to that place: start it, or set source.stop and start it")
-		}
-		if fmt.Fprintf(command.OutOrStdout(), "The job %s is not running.\n", c.Name); savepoint == "" {
-			return nil
-		}
-		return takeSavepoint(command, c, savepoint)
+		return stopIdle(command, c, at, savepoint)
 	}
 	request := &control.Stop{}
 	if !at.IsZero() {
@@ -77,13 +68,40 @@ func stop(command *cobra.Command, c *Config, at binlog.Until, savepoint string) 
 	if err != nil {
 		return err
 	}
-	if fmt.Fprintf(command.OutOrStdout(), "The job %s has stopped at %s.\n", c.Name, last.Position); savepoint != "" {
+	fmt.Fprintf(command.OutOrStdout(), "The job %s has stopped at %s.\n", c.Name, last.Position)
+	if savepoint != "" {
 		if _, err := c.savepoints().Get(ctx, savepoint); err != nil {
 			return fmt.Errorf("capture ended before it took the savepoint: run `capture savepoint %s`", savepoint)
 		}
 		fmt.Fprintf(command.OutOrStdout(), "The savepoint %s is there.\n", savepoint)
 	}
 	return nil
+}
+
+// stopIdle is stop for a job that no capture reports to be running.
+func stopIdle(command *cobra.Command, c *Config, at binlog.Until, savepoint string) error {
+	if leased(command.Context(), c) {
+		return errors.New("a capture of this job is active, but its report is missing or out of date: " +
+			"look for \"cannot store\" in its log, compare the two hosts' clocks, or send it SIGTERM")
+	}
+	if !at.IsZero() {
+		return errors.New("capture is not running, so it cannot get to that place: start it, or set source.stop and start it")
+	}
+	fmt.Fprintf(command.OutOrStdout(), "The job %s is not running.\n", c.Name)
+	if savepoint == "" {
+		return nil
+	}
+	return takeSavepoint(command, c, savepoint)
+}
+
+// stopAt returns the request to stop at a place, or nil for never. latest is the end of the binlog now, and waits for the snapshots.
+func stopAt(place binlog.Until, server *source.Server, conn *mysqlconn.Conn) (*control.Stop, error) {
+	if place.IsZero() {
+		return nil, nil
+	}
+	fixed, err := place.Fix(server, conn)
+	text, _ := fixed.MarshalText() // it cannot fail
+	return &control.Stop{At: string(text), Complete: place.Latest()}, err
 }
 
 // leased reports whether MySQL knows of an active capture.
@@ -109,11 +127,12 @@ func awaitEnd(ctx context.Context, c *Config, last *status.Report) (*status.Repo
 		if i < 0 || reports[i].Time.Before(last.Time) { // the topic is not read to its end yet
 			continue
 		}
-		if last = reports[i]; last.State == status.Failed {
+		switch last = reports[i]; {
+		case last.State == status.Failed:
 			return nil, errors.New("capture failed before it stopped as asked: " + last.Cause)
-		} else if reports[0].State.Ended() {
+		case reports[0].State.Ended():
 			return last, nil
-		} else if last.Cause != cause && last.Cause != "" {
+		case last.Cause != cause && last.Cause != "":
 			cause = last.Cause
 			slog.Warn("capture cannot stop as asked while it is retrying; SIGTERM ends it at once", "cause", cause)
 		}

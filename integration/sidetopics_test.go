@@ -52,3 +52,97 @@ func TestDebeziumsOptions(t *testing.T) {
 	j.awaitHolding(j.name, `"ddl":"ALTER TABLE prices ADD note TEXT"`, 1)
 	j.awaitHolding("__debezium-heartbeat."+j.name, `{"ts_ms":`, 2)
 }
+
+func TestTransactionCountsOutliveAKill(t *testing.T) {
+	t.Parallel()
+	const rows = 10_000
+	j := newJob(t, plain)
+	j.capture.Kafka.Format = formatSchemaless
+	j.capture.More["kafka.debezium"] = "{transactions: true}"
+	j.exec("CREATE TABLE head (id INT PRIMARY KEY)", "CREATE TABLE bulk (id INT PRIMARY KEY, padding TEXT)")
+	capture := j.startCapture()
+	capture.awaitSnapshot("head")
+	capture.awaitSnapshot("bulk")
+	capture.stop()
+	j.exec("BEGIN", "INSERT INTO head VALUES (1)",
+		"INSERT INTO bulk SELECT n, REPEAT(IF(n = 9000, 'fall silent', 'x'), 300) FROM "+numbers(rows)+" ORDER BY n", "INSERT INTO head VALUES (2)", "COMMIT")
+
+	awaitSilence := j.silenceSourceAt("fall silent")
+	capture = j.startCapture()
+	awaitSilence()
+	j.awaitOffsets("bulk", 100)
+	capture.kill()
+	j.startCapture()
+
+	bounds := j.awaitRecords(j.name+".transaction", 2)
+	end := fmt.Sprintf(`"event_count":%d,"data_collections":[{"data_collection":"%s.head","event_count":2},{"data_collection":"%[2]s.bulk","event_count":%d}]`, rows+2, j.name, rows)
+	if len(bounds) != 2 || !strings.Contains(string(bounds[1].Value), end) {
+		t.Errorf("of %d records, the second is %s, want the END with %s", len(bounds), bounds[1].Value, end)
+	}
+	wantOrders := func(m message, total, inTable int) {
+		t.Helper()
+		if want := fmt.Sprintf(`"total_order":%d,"data_collection_order":%d}`, total, inTable); !strings.Contains(string(m.value), want) {
+			t.Fatalf("got %s, want %s", m.value, want)
+		}
+	}
+	j.awaitOffsets("bulk", rows)
+	for i, m := range j.messages("bulk") {
+		wantOrders(m, i+2, i+1)
+	}
+	j.awaitRecords(j.topic("head"), 2)
+	wantOrders(j.messages("head")[1], rows+2, 2)
+}
+
+// schemaChanges waits for count events, and spells each as "TYPE table: columns".
+func (j *job) schemaChanges(count int) (events []string) {
+	j.t.Helper()
+	for _, r := range j.awaitRecords(j.name, count) {
+		var event struct {
+			Source struct {
+				Table string `json:"table"`
+			} `json:"source"`
+			Changes []struct {
+				Type  string `json:"type"`
+				Table struct {
+					Columns []struct {
+						Name string `json:"name"`
+					} `json:"columns"`
+				} `json:"table"`
+			} `json:"tableChanges"`
+		}
+		must(j.t, json.Unmarshal(r.Value, &event))
+		text := event.Changes[0].Type + " " + event.Source.Table + ":"
+		for _, column := range event.Changes[0].Table.Columns {
+			text += " " + column.Name
+		}
+		events = append(events, text)
+	}
+	return events
+}
+
+func TestSchemaChangesHaveTheColumnsThatAreReadAfterwards(t *testing.T) {
+	t.Parallel()
+	j := newJob(t, gtid)
+	j.capture.Kafka.Format = formatSchemaless
+	j.capture.More["kafka.debezium"] = "{schema_changes: true}"
+	j.createItems("items", 1)
+	capture := j.startCapture()
+	capture.awaitSnapshot("items")
+	j.exec("CREATE TABLE first (a INT PRIMARY KEY, b TEXT)")
+	j.schemaChanges(1)
+	capture.stop()
+
+	// A lock keeps capture from reading the columns of second until after a kill. Those of third are altered before it can.
+	j.exec("CREATE TABLE second LIKE first", "ALTER TABLE items ADD n INT", "CREATE TABLE third (c INT)", "ALTER TABLE third ADD d INT",
+		"CREATE TABLE brief (e INT)", "DROP TABLE brief", "INSERT INTO items VALUES (2, 'last', 0)", "LOCK TABLES second WRITE")
+	capture = j.startCapture()
+	j.awaitHolding(j.topic("items"), `"last"`, 1)
+	capture.kill()
+	j.exec("UNLOCK TABLES")
+	j.startCapture()
+
+	want := []string{"CREATE first: a b", "CREATE second: a b", "ALTER items: id name n", "CREATE third:", "ALTER third: c d", "CREATE brief:", "DROP brief:"}
+	if diff := cmp.Diff(want, j.schemaChanges(len(want))); diff != "" {
+		t.Errorf("schema changes (-want +got):\n%s", diff)
+	}
+}

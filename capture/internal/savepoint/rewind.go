@@ -30,14 +30,10 @@ func (s Store) Rewind(ctx context.Context, stored *state.State, point *Savepoint
 	if err != nil {
 		return false, err
 	}
+	// Offsets of two servers cannot be compared. There, a savepoint is known to lie behind the job only if the job has not gone back since.
 	earlier := sameServer || job.Rewinds == point.Rewinds
 	for _, t := range stored.Tables {
-		was, listed := point.Tables[t.Topic.Name]
-		replayable := earlier && listed && t.Flowing() && was.Epoch == t.Epoch && (!t.Shape.Keyless() || slices.Equal(was.Ends, ends[t.Topic.Name])) &&
-			!slices.ContainsFunc(job.Cascades, func(c *control.Cascade) bool {
-				return slices.ContainsFunc(c.Links, func(l control.Link) bool { return l.Child == t.Topic.Name })
-			})
-		if replayable || t.Phase == state.Gone {
+		if t.Phase == state.Gone || earlier && point.replayable(t, job, ends[t.Topic.Name]) {
 			continue
 		}
 		if t.Phase = state.Unknown; t.Captured {
@@ -46,8 +42,17 @@ func (s Store) Rewind(ctx context.Context, stored *state.State, point *Savepoint
 	}
 	slog.Info("going back to the savepoint", "savepoint", point.Name, "position", point.Position.String())
 	job.ReplayTo = cmp.Or(job.ReplayTo, reached(job))
-	job.Position, job.Inside, job.Stop, job.Rewinds = point.Position, point.Inside, nil, job.Rewinds+1
+	job.Position, job.Partial, job.Stop, job.Rewinds = point.Position, point.Partial, nil, job.Rewinds+1
 	return true, nil
+}
+
+// replayable reports whether a table's changes since the savepoint can be published a second time. ends are those of its topic now.
+func (p *Savepoint) replayable(t *state.Table, job *state.Job, ends []int64) bool {
+	was, listed := p.Tables[t.Topic.Name]
+	barrierDue := slices.ContainsFunc(job.Cascades, func(c *control.Cascade) bool {
+		return slices.ContainsFunc(c.Links, func(l control.Link) bool { return l.Child == t.Topic.Name })
+	})
+	return listed && t.Flowing() && was.Epoch == t.Epoch && !barrierDue && (!t.Shape.Keyless() || slices.Equal(was.Ends, ends))
 }
 
 // reached spells the place after all that a job has published, a transaction of which it has published a part included.

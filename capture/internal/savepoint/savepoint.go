@@ -1,5 +1,3 @@
-// Package savepoint names positions of a job, and takes it back to one. Savepoints
-// lie in the status topic, so that taking one needs neither capture nor a transaction.
 package savepoint
 
 import (
@@ -30,12 +28,12 @@ const keyPrefix = "savepoint/"
 
 // Savepoint is a position, and what it takes to tell which tables can be replayed from there.
 type Savepoint struct {
-	Version  int                         `json:"version"`
-	Name     string                      `json:"name"`
-	Time     time.Time                   `json:"time"`
-	Position source.Position             `json:"position"`
-	Inside   map[string]map[string]int64 `json:"inside,omitempty"`
-	Rewinds  int64                       `json:"rewinds,omitempty"`
+	Version  int             `json:"version"`
+	Name     string          `json:"name"`
+	Time     time.Time       `json:"time"`
+	Position source.Position `json:"position"`
+	state.Partial
+	Rewinds int64 `json:"rewinds,omitempty"`
 	// Tables holds those whose changes were flowing, by topic.
 	Tables map[string]Table `json:"tables,omitempty"`
 }
@@ -107,7 +105,11 @@ func (s Store) Delete(ctx context.Context, name string) error {
 	if _, err := s.Get(ctx, name); err != nil {
 		return err
 	}
-	return kafka.Put(ctx, s.Kafka, &kgo.Record{Topic: status.Topic(s.Job), Key: []byte(keyPrefix + name)})
+	return s.put(ctx, name, nil)
+}
+
+func (s Store) put(ctx context.Context, name string, value []byte) error {
+	return kafka.Put(ctx, s.Kafka, &kgo.Record{Topic: status.Topic(s.Job), Key: []byte(keyPrefix + name), Value: value})
 }
 
 // TakeAtStop takes the savepoint of a request to stop, unless it exists. The commit that ended the job can take a moment to show.
@@ -117,12 +119,16 @@ func (s Store) TakeAtStop(ctx context.Context, stop *control.Stop) error {
 	}
 	for {
 		stored, err := state.Read(ctx, s.Kafka, s.Job)
-		if err == nil && (stored.Job == nil || stored.Job.Stopped == nil) && service.Sleep(ctx, 50*time.Millisecond) {
-			continue
-		} else if err == nil {
-			_, err = s.Take(ctx, stop.Savepoint)
+		if err != nil {
+			return err
 		}
-		return err
+		if stored.Job != nil && stored.Job.Stopped != nil {
+			_, err = s.Take(ctx, stop.Savepoint)
+			return err
+		}
+		if !service.Sleep(ctx, 50*time.Millisecond) {
+			return ctx.Err()
+		}
 	}
 }
 
@@ -143,7 +149,10 @@ func (s Store) Take(ctx context.Context, name string) (*Savepoint, error) {
 	if stored.Job == nil {
 		return nil, fmt.Errorf("the job %s has no position yet: start capture", s.Job)
 	}
-	point := &Savepoint{Version, name, time.Now(), stored.Job.Position, stored.Job.Inside, stored.Job.Rewinds, map[string]Table{}}
+	point := &Savepoint{
+		Version: Version, Name: name, Time: time.Now(), Tables: map[string]Table{},
+		Position: stored.Job.Position, Partial: stored.Job.Partial, Rewinds: stored.Job.Rewinds,
+	}
 	for _, t := range stored.Tables {
 		if t.Flowing() {
 			point.Tables[t.Topic.Name] = Table{t.Epoch, ends[t.Topic.Name]}
@@ -153,9 +162,10 @@ func (s Store) Take(ctx context.Context, name string) (*Savepoint, error) {
 	if err != nil {
 		return nil, err
 	}
-	return point, kafka.Put(ctx, s.Kafka, &kgo.Record{Topic: status.Topic(s.Job), Key: []byte(keyPrefix + name), Value: value})
+	return point, s.put(ctx, name, value)
 }
 
+// keylessEnds returns the ends of the topics of tables without a key. If they have not moved, there is nothing to publish twice.
 func (s Store) keylessEnds(ctx context.Context, stored *state.State) (kafka.Offsets, error) {
 	var topics []string
 	for _, t := range stored.Tables {

@@ -7,17 +7,20 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/millrace-cdc/millrace/capture/internal/publish"
 	"github.com/millrace-cdc/millrace/capture/internal/state"
 	"github.com/millrace-cdc/millrace/pkg/check"
+	"github.com/millrace-cdc/millrace/pkg/control"
 	"github.com/millrace-cdc/millrace/schema"
 	"github.com/millrace-cdc/millrace/schema/ddl"
 )
 
-func (s *Sequencer) altered(ctx context.Context, t *table, c ddl.Change) error {
+// altered takes the fast path for an ALTER TABLE: a barrier that changes the target's columns and keeps its rows. Where there is none, it resyncs.
+func (s *sequencer) altered(ctx context.Context, t *table, c ddl.Change) error {
 	if !t.known() || t.Assumed {
-		empty := t.fresh && len(t.held) == 0
-		s.reshape(t, "its earlier columns are not known")
-		t.fresh = empty
+		empty := t.heldSinceEmpty && len(t.held) == 0
+		s.rereadShape(t, "its earlier columns are not known")
+		t.heldSinceEmpty = empty
 		return nil
 	}
 	before, formerOut := t.Shape, t.out
@@ -26,16 +29,16 @@ func (s *Sequencer) altered(ctx context.Context, t *table, c ddl.Change) error {
 		if s.ruled(t.Name) { // the reason may quote a default
 			err = errors.New("it was altered")
 		}
-		s.reshape(t, err.Error())
-		return nil //nolint:nilerr // it only says that there is no fast path
+		s.rereadShape(t, err.Error())
+		return nil // the error only says that there is no fast path
 	}
-	defer s.describe(t) // the server has the last word on the shape
+	defer s.askShape(t) // the server has the last word on the shape
 	after := altered.Table
 	unmoved := slices.Equal(altered.From, layoutOnly(before).From)
 	if unmoved && after.Equal(before) {
 		return nil
 	}
-	s.link()
+	s.updateLinks()
 	if err := s.setShape(ctx, t, after); err != nil {
 		return err
 	}
@@ -64,6 +67,42 @@ func (s *Sequencer) altered(ctx context.Context, t *table, c ddl.Change) error {
 			}
 		}
 	})
+}
+
+// alterBarrier translates a change of the source's columns into one of those that are published.
+// It is nil if the rules may now give other rows or values.
+func alterBarrier(before, after *publish.Table, was, is *schema.Table, from []int, fill schema.Row) *control.Barrier {
+	b := &control.Barrier{Action: control.Alter}
+	if before.Rules == nil || after.Rules == nil {
+		if b.From, b.Fill = from, fill; before.Rules != after.Rules {
+			return nil
+		}
+		return b
+	}
+	for i := range is.Columns {
+		if after.Rules.Reads(i) && (from[i] < 0 || !reflect.DeepEqual(is.Columns[i], was.Columns[from[i]])) {
+			return nil
+		}
+	}
+	b.From, b.Fill = make([]int, len(after.Shape.Columns)), make(schema.Row, len(after.Shape.Columns))
+	for i, source := range after.Rules.From {
+		switch {
+		case source < 0:
+			b.From[i] = before.Shape.Find(after.Shape.Columns[i].Name)
+		case from[source] >= 0:
+			b.From[i] = before.Rules.Copy(from[source])
+		default:
+			b.From[i], b.Fill[i] = -1, fill[source]
+			continue
+		}
+		if b.From[i] < 0 {
+			return nil
+		}
+	}
+	if !slices.EqualFunc(after.Shape.KeyColumns(), before.Shape.KeyColumns(), func(now, former int) bool { return b.From[now] == former }) {
+		return nil
+	}
+	return b
 }
 
 // columnChanges spells an ALTER TABLE for a person.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/replication"
@@ -15,14 +16,14 @@ import (
 )
 
 // events handles a batch of the binlog.
-func (s *Sequencer) events(ctx context.Context, batch *binlog.Batch) error {
-	s.txn.now = time.Now().UnixMicro()
+func (s *sequencer) events(ctx context.Context, batch *binlog.Batch) error {
+	s.clock.now = time.Now().UnixMicro()
 	for i := range batch.Events {
 		e, wasInTxn := &batch.Events[i], s.Tracker.InTxn
 		last, err := s.Tracker.Enter(e)
 		if e.Type == replication.HEARTBEAT_EVENT || e.Type == replication.HEARTBEAT_LOG_EVENT_V2 {
-			s.heartbeat()
-		} else if s.job.Stop != nil && !wasInTxn && s.Tracker.InTxn && s.reached() {
+			s.clock.heartbeat()
+		} else if !wasInTxn && s.Tracker.InTxn && s.reachedStop() { // a time to stop at shows only in the first transaction after it
 			return errReached
 		}
 		if err == nil && (!s.Tracker.InTxn || !s.Tracker.Txn.Repeated) {
@@ -39,15 +40,6 @@ func (s *Sequencer) events(ctx context.Context, batch *binlog.Batch) error {
 	return nil
 }
 
-// heartbeat notes that the server had nothing to send. One may have waited in a queue, which two that come at the server's pace have not.
-func (s *Sequencer) heartbeat() {
-	now := time.UnixMicro(s.txn.now)
-	if s.idleAt.After(s.readAt) && now.Sub(s.idleAt) > 2*tick {
-		s.quietAt = s.idleAt
-	}
-	s.idleAt = now
-}
-
 // harmless are the events that change no row, or only lead up to one that does.
 var harmless = []replication.EventType{
 	replication.XID_EVENT, replication.HEARTBEAT_EVENT, replication.HEARTBEAT_LOG_EVENT_V2,
@@ -57,7 +49,7 @@ var harmless = []replication.EventType{
 	replication.IGNORABLE_EVENT, replication.TRANSACTION_CONTEXT_EVENT, replication.VIEW_CHANGE_EVENT,
 }
 
-func (s *Sequencer) event(ctx context.Context, e *binlog.Event) error {
+func (s *sequencer) event(ctx context.Context, e *binlog.Event) error {
 	switch e.Type {
 	case replication.GTID_EVENT, replication.ANONYMOUS_GTID_EVENT, replication.GTID_TAGGED_LOG_EVENT:
 		s.begin()
@@ -85,32 +77,24 @@ func (s *Sequencer) event(ctx context.Context, e *binlog.Event) error {
 	return nil
 }
 
-// maxCachedNames bounds byEvent on a server that keeps making new tables.
-const maxCachedNames = 100_000
-
-func (s *Sequencer) tableMap(e *binlog.Event) error {
+// tableMap notes which table the row events with an id belong to.
+func (s *sequencer) tableMap(e *binlog.Event) error {
 	m, err := binlog.ParseTableMap(e.Body)
 	if err != nil {
 		return err
 	}
-	t, cached := s.byEvent[string(m.Key)]
-	if !cached {
-		if t = s.find(m.Name()); len(s.byEvent) >= maxCachedNames {
-			clear(s.byEvent)
-		}
-		s.byEvent[string(m.Key)] = t
-	}
+	t := s.tables.findMapped(&m)
 	if t == nil {
 		return nil
 	}
 	if t.Phase == state.Gone { // it has rows, so it exists
-		s.reshape(t, "")
+		s.rereadShape(t, "")
 	}
 	s.txn.bind(m.ID, t, m.Layout)
 	return nil
 }
 
-func (s *Sequencer) rows(ctx context.Context, e *binlog.Event) error {
+func (s *sequencer) rows(ctx context.Context, e *binlog.Event) error {
 	rows, err := binlog.ParseRows(e)
 	if err != nil {
 		return err
@@ -120,13 +104,55 @@ func (s *Sequencer) rows(ctx context.Context, e *binlog.Event) error {
 		return nil
 	}
 	c := change{table: bound.table, layout: bound.layout, rows: rows, txn: s.Tracker.Txn.Start, source: s.source(e.Start)}
-	if s.txn.holding {
-		return s.holdInTransaction(ctx, c)
+	if s.undecided.holding {
+		return s.holdUndecided(ctx, c)
 	}
 	return s.deliver(ctx, c)
 }
 
-func (s *Sequencer) source(offset int64) envelope.Source {
+// query handles transaction control, and passes on any other statement.
+func (s *sequencer) query(ctx context.Context, q *binlog.Query) error {
+	if string(q.Text) == "BEGIN" || string(q.Text) == "COMMIT" {
+		return nil
+	}
+	text := string(q.Text)
+	if name, found := strings.CutPrefix(text, "SAVEPOINT "); found {
+		s.undecided.savepoint(savepointName(name))
+	} else if name, found := strings.CutPrefix(text, "ROLLBACK TO "); found {
+		s.rollBackTo(savepointName(name))
+	} else if text == "ROLLBACK" {
+		s.undecided.held, s.undecided.savepoints = nil, nil
+		s.undone()
+	} else if command, found := strings.CutPrefix(text, "XA "); found {
+		return s.xa(ctx, command)
+	} else {
+		return s.statement(ctx, q)
+	}
+	return nil
+}
+
+// source returns the source block for an event of the current transaction.
+func (s *sequencer) source(offset int64) envelope.Source {
 	x := &s.Tracker.Txn
 	return envelope.Source{CommitMicros: x.CommitMicros, ServerID: x.ServerID, GTID: x.GTID, File: s.Tracker.File(), Pos: offset, Thread: x.Thread}
+}
+
+// clock tells how current the stream is.
+type clock struct {
+	// now is when the last batch of events came, in microseconds. It spares each row a look at the time.
+	now int64
+	// readAt is when the last transaction was read, and idleAt when the server last said that it has nothing more.
+	readAt, idleAt time.Time
+	// quietAt is a time by which the stream had brought everything.
+	quietAt time.Time
+}
+
+// heartbeat notes that the server had nothing to send. A single heartbeat may have waited in a queue, and so be
+// old news. It counts once the next has come at the server's pace, with no transaction in between.
+func (c *clock) heartbeat() {
+	now := time.UnixMicro(c.now)
+	if c.idleAt.After(c.readAt) && now.Sub(c.idleAt) > 2*tick {
+		c.quietAt = c.idleAt
+	}
+	c.idleAt = now
 }

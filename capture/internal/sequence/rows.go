@@ -31,10 +31,17 @@ func (c change) clone() change {
 	return c
 }
 
+// size is about the memory that a clone takes.
 func (c *change) size() int { return len(c.rows.Images) + 300 }
 
-// deliver handles rows that have committed.
-func (s *Sequencer) deliver(ctx context.Context, c change) error {
+// scratch is the memory that rows are decoded and stamped in, so that none allocates.
+type scratch struct {
+	before, after decode.Buffer
+	stamp         envelope.Stamp
+}
+
+// deliver handles rows that have committed. It skips what an earlier run published of them.
+func (s *sequencer) deliver(ctx context.Context, c change) error {
 	t := c.table
 	if t.changed != c.txn {
 		t.changed, t.done, s.txn.touched = c.txn, 0, append(s.txn.touched, t)
@@ -44,7 +51,7 @@ func (s *Sequencer) deliver(ctx context.Context, c change) error {
 	}
 	t.done += int64(len(c.rows.Images))
 	if c.skip > 0 {
-		for loading := range s.unfinished { // the skipped keys, and what they set off, are not tracked
+		for loading := range s.tables.unfinished { // the skipped keys, and what they set off, are not tracked
 			loading.raiseFloor(c.txn)
 		}
 		if c.skip == len(c.rows.Images) {
@@ -54,7 +61,7 @@ func (s *Sequencer) deliver(ctx context.Context, c change) error {
 	switch {
 	case c.rows.Partial:
 		s.miss(t, "a session logged partial row images")
-	case t.fresh || t.Phase == state.Loading && t.Shape.Keyless():
+	case t.heldSinceEmpty || t.Phase == state.Loading && t.Shape.Keyless():
 		s.followKeys(&c)
 		if err := s.hold(ctx, c); err != nil {
 			return err
@@ -67,7 +74,7 @@ func (s *Sequencer) deliver(ctx context.Context, c change) error {
 }
 
 // publish adds a change's rows to the batch.
-func (s *Sequencer) publish(c *change) {
+func (s *sequencer) publish(c *change) {
 	t := c.table
 	if !t.Flowing() {
 		return
@@ -78,34 +85,38 @@ func (s *Sequencer) publish(c *change) {
 	} else if !c.rows.After {
 		op = envelope.Delete
 	}
-	c.source.NowMicros = s.txn.now
-	s.announceRows(c)
-	t.out.Codec.Stamp(&s.stamp, &c.source)
+	c.source.NowMicros = s.clock.now
+	counted := s.counted(c)
+	if counted {
+		s.Announcer.Place(s.batch, s.announcedID(), t.Name, &c.source)
+	}
+	t.out.Codec.Stamp(&s.scratch.stamp, &c.source)
 	rows, records := int64(0), s.batch.Len()
-	defer func() {
-		s.progress.In, t.records = s.progress.In+rows, t.records+int64(s.batch.Len()-records)
-		s.countRows(c, s.stamp.Events())
-	}()
 	s.eachRow(c, func(index int, before, after schema.Row) bool {
 		if rows++; len(t.Shape.ForeignKeys) > 0 {
 			s.beforeChildRow(t, before, after, c.rows.Unchecked)
 		}
-		oldKey, newKey, err := s.batch.Add(t.out, publish.Change{Op: op, Before: before, After: after, Stamp: &s.stamp, Index: index})
+		oldKey, newKey, err := s.batch.Add(t.out, publish.Change{Op: op, Before: before, After: after, Stamp: &s.scratch.stamp, Index: index})
 		if err != nil {
 			// A snapshot has no before-image, so the row may fit there. If not, it stops with this error.
-			s.reload(t, service.Public(err))
+			s.resync(t, service.Public(err))
 			return false
 		}
-		if t.load != nil {
-			s.seam.note(t, oldKey, c.txn)
-			s.seam.note(t, newKey, c.txn)
+		if t.pass.load != nil {
+			s.loads.seam.note(t, oldKey, c.txn)
+			s.loads.seam.note(t, newKey, c.txn)
 		}
 		return true
 	})
+	s.reporting.progress.In += rows
+	t.records += int64(s.batch.Len() - records)
+	if counted {
+		s.Announcer.Count(t.Name, s.scratch.stamp.Events())
+	}
 }
 
 // eachRow decodes a change's rows until visit returns false. It reports whether they fit the table's shape.
-func (s *Sequencer) eachRow(c *change, visit func(index int, before, after schema.Row) bool) (fits bool) {
+func (s *sequencer) eachRow(c *change, visit func(index int, before, after schema.Row) bool) (fits bool) {
 	t := c.table
 	if t.logged == nil || !bytes.Equal(t.layout, c.layout) {
 		var err error
@@ -125,7 +136,7 @@ func (s *Sequencer) eachRow(c *change, visit func(index int, before, after schem
 		return buffer.Row
 	}
 	for index := 0; len(images) > 0; index++ {
-		before, after := next(c.rows.Before, &s.before), next(c.rows.After, &s.after)
+		before, after := next(c.rows.Before, &s.scratch.before), next(c.rows.After, &s.scratch.after)
 		if err != nil {
 			s.misfits(t, err)
 			return false
@@ -135,42 +146,4 @@ func (s *Sequencer) eachRow(c *change, visit func(index int, before, after schem
 		}
 	}
 	return true
-}
-
-// maxHeldBytes bounds the changes that all tables together hold back.
-const maxHeldBytes = 8 << 20
-
-// hold keeps a change for later. Past the limit, a table gives up and takes a
-// snapshot later, unless its read is under way: then the stream waits for that.
-func (s *Sequencer) hold(ctx context.Context, c change) error {
-	t := c.table
-	t.held, s.heldBytes = append(t.held, c.clone()), s.heldBytes+c.size()
-	switch {
-	case s.heldBytes <= maxHeldBytes:
-	case t.reading:
-		return s.finishReading(ctx, t)
-	default:
-		s.dropHeld(t)
-		t.raiseFloor(c.txn)
-	}
-	return nil
-}
-
-// takeHeld empties a table's list of held changes.
-func (s *Sequencer) takeHeld(t *table) []change {
-	held := t.held
-	for i := range held {
-		s.heldBytes -= held[i].size()
-	}
-	t.held, t.fresh = nil, false
-	return held
-}
-
-func (s *Sequencer) dropHeld(t *table) { s.takeHeld(t) }
-
-// releaseHeld publishes what a table held back. It all goes into one batch, since the state cannot say how much of it is done.
-func (s *Sequencer) releaseHeld(t *table) {
-	for _, c := range s.takeHeld(t) {
-		s.publish(&c)
-	}
 }

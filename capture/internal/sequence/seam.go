@@ -21,11 +21,12 @@ const (
 // the marks, so the chunk's row is the current one.
 type seam struct {
 	starts []source.Point // of recent transactions
-	// young and old give the last transaction that changed a key. Dropping old raises floor.
+	// young and old give the last transaction that changed a key. When young is full, it takes the place of old.
 	young, old map[keyHash]source.Point
-	floor      source.Point
-	nextFloor  source.Point
-	seeds      [2]maphash.Seed
+	// Changes before floor may be forgotten. nextFloor is the floor once old is dropped.
+	floor     source.Point
+	nextFloor source.Point
+	seeds     [2]maphash.Seed
 }
 
 // keyHash stands for a key. At 128 bits, two keys do not collide.
@@ -36,6 +37,7 @@ type keyHash struct {
 
 func newSeam() seam { return seam{seeds: [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}} }
 
+// begin notes the start of a transaction.
 func (s *seam) begin(start source.Point) {
 	if len(s.starts) == 2*seamTransactions {
 		s.starts = s.starts[:copy(s.starts, s.starts[seamTransactions:])]
@@ -60,6 +62,7 @@ func (s *seam) hash(t *table, key []byte) keyHash {
 	return keyHash{t, [2]uint64{maphash.Bytes(s.seeds[0], key), maphash.Bytes(s.seeds[1], key)}}
 }
 
+// note records that a transaction changed a key of a table that is being read.
 func (s *seam) note(t *table, key []byte, txn source.Point) {
 	if key == nil {
 		return
@@ -87,7 +90,7 @@ func past(txn source.Point) source.Point { return source.Point{File: txn.File, O
 
 // raiseFloor has the chunks read again that may not have seen a transaction.
 func (t *table) raiseFloor(txn source.Point) {
-	if t.floor.Before(past(txn)) {
-		t.floor = past(txn)
+	if t.pass.floor.Before(past(txn)) {
+		t.pass.floor = past(txn)
 	}
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/millrace-cdc/millrace/capture/internal/publish"
 	"github.com/millrace-cdc/millrace/capture/internal/source"
-	"github.com/millrace-cdc/millrace/capture/internal/state"
 )
 
 const (
@@ -23,62 +22,82 @@ const (
 	positionAge = 2 * time.Second
 )
 
-// shipping is the batch being filled, and the state that goes with it.
+// shipping decides when the batch goes to the publisher.
 type shipping struct {
-	batch  *publish.Batch
-	dirty  []*table
-	urgent bool // ship at once, even with no rows
-	// leftOpen is set if the last batch ended inside a source transaction.
-	leftOpen  bool
-	shipped   time.Time
-	shippedAt source.Point
-	job       state.Job
+	// dirty are the tables whose state goes with it.
+	dirty []*table
+	// urgent has it go as soon as the publisher is idle, even with no rows.
+	urgent    bool
 	lingering *time.Timer
+
+	// The last batch went at this time and place. leftOpen is set if it was partial.
+	lastTime  time.Time
+	lastPoint source.Point
+	leftOpen  bool
 }
 
 // save marks a table's state for the next commit.
-func (s *Sequencer) save(t *table) {
+func (s *sequencer) save(t *table) {
 	if !t.dirty {
-		t.dirty, s.dirty = true, append(s.dirty, t)
+		t.dirty, s.shipping.dirty = true, append(s.shipping.dirty, t)
 	}
 }
 
 // due says when to ship: as soon as idle yields, or after lingered has. With neither there is nothing to ship.
-func (s *Sequencer) due() (idle <-chan struct{}, lingered <-chan time.Time) {
-	age := time.Since(s.shipped)
+func (s *sequencer) due() (idle <-chan struct{}, lingered <-chan time.Time) {
+	sh := &s.shipping
+	age := time.Since(sh.lastTime)
 	switch {
-	case s.urgent:
-	case s.batch.Empty() && len(s.dirty) == 0 && !s.cascadesDue() && (!s.leftOpen || s.partial()):
-		if age < positionAge || s.Tracker.Point() == s.shippedAt {
+	case sh.urgent:
+	case !s.hasNews():
+		if age < positionAge || s.Tracker.Point() == sh.lastPoint {
 			return nil, nil
 		}
-	case s.Tracker.InTxn && age < 2*batchAge || age < batchAge && time.Since(time.UnixMicro(s.Tracker.Txn.CommitMicros)) > behind:
-		if s.lingering == nil {
-			s.lingering = time.NewTimer(linger)
+	case s.Tracker.InTxn && age < 2*batchAge, // the rest of the transaction is on its way
+		age < batchAge && time.Since(time.UnixMicro(s.Tracker.Txn.CommitMicros)) > behind:
+		if sh.lingering == nil {
+			sh.lingering = time.NewTimer(linger)
 		}
-		s.lingering.Reset(linger)
-		return nil, s.lingering.C
+		sh.lingering.Reset(linger)
+		return nil, sh.lingering.C
 	}
 	return s.Publisher.Idle(), nil
 }
 
+// hasNews reports whether a batch would carry more than a new position. That a partial one has become whole is news too.
+func (s *sequencer) hasNews() bool {
+	return !s.batch.Empty() || len(s.shipping.dirty) > 0 || s.cascades.ready() || s.cascades.overdue() || s.shipping.leftOpen && !s.partial()
+}
+
 // ship seals the batch with the state after it, and hands it to the idle publisher.
-func (s *Sequencer) ship() {
+func (s *sequencer) ship() {
 	s.releaseDueCascades()
-	for _, t := range s.dirty {
+	sh := &s.shipping
+	for _, t := range sh.dirty {
 		t.dirty = false
 		s.batch.AddState(t.Record())
 	}
 	s.prepared.store(s.batch)
-	s.job.Position, s.job.Inside, s.job.Cascades = s.Tracker.Position(), s.inside(), s.cascades.pending()
+	s.job.Position, s.job.Partial = s.Tracker.Position(), s.partialTransactions()
+	s.job.Cascades, s.job.Statements = s.cascades.pending(), s.Announcer.Waiting()
 	s.batch.AddState(s.job.Record())
-	s.batch.End.Partial, s.changed = s.partial(), s.changed || !s.batch.Empty() || len(s.dirty) > 0
-	s.leftOpen = s.batch.End.Partial
+	s.batch.End.Partial = s.partial()
+	if !s.batch.Empty() || len(sh.dirty) > 0 {
+		s.reporting.tablesStale = true
+	}
+	*sh = shipping{dirty: sh.dirty[:0], lingering: sh.lingering, lastTime: time.Now(), lastPoint: s.Tracker.Point(), leftOpen: s.batch.End.Partial}
 	s.Publisher.Publish(s.batch)
-	s.batch, s.dirty, s.urgent, s.shipped, s.shippedAt = publish.NewBatch(), s.dirty[:0], false, time.Now(), s.Tracker.Point()
+	s.batch = publish.NewBatch()
 }
 
-func (s *Sequencer) shipIfFull(ctx context.Context) error {
+// partial reports whether what is published so far is no state that the source had. Foreign-key actions
+// that wait for a snapshot do not count: the tables that they reach are outside that guarantee meanwhile.
+func (s *sequencer) partial() bool {
+	return len(s.txn.touched) > 0 || len(s.resumed.Inside) > 0 || s.job.ReplayTo != "" || s.cascades.ready()
+}
+
+// shipIfFull makes the stream wait for the publisher, which bounds memory.
+func (s *sequencer) shipIfFull(ctx context.Context) error {
 	if s.batch.Bytes < cutBytes || s.batch.Bytes < batchBytes && s.Tracker.InTxn {
 		return nil
 	}
@@ -86,8 +105,8 @@ func (s *Sequencer) shipIfFull(ctx context.Context) error {
 }
 
 // shipIfRipe is for the end of a source transaction. Under a backlog, the stream's own pauses hardly ever fall there.
-func (s *Sequencer) shipIfRipe() {
-	if s.leftOpen || !s.batch.Empty() && s.txn.now-s.shipped.UnixMicro() > batchAge.Microseconds() {
+func (s *sequencer) shipIfRipe() {
+	if s.shipping.leftOpen || !s.batch.Empty() && s.clock.now-s.shipping.lastTime.UnixMicro() > batchAge.Microseconds() {
 		select {
 		case <-s.Publisher.Idle():
 			s.ship()
@@ -96,13 +115,7 @@ func (s *Sequencer) shipIfRipe() {
 	}
 }
 
-// partial reports whether what is published so far is no state that the source had. Foreign-key actions
-// that wait for a snapshot do not count: the tables that they reach are outside that guarantee meanwhile.
-func (s *Sequencer) partial() bool {
-	return len(s.txn.touched) > 0 || len(s.txn.inside) > 0 || s.job.ReplayTo != "" || s.cascadesReady()
-}
-
-func (s *Sequencer) shipNow(ctx context.Context) error {
+func (s *sequencer) shipNow(ctx context.Context) error {
 	select {
 	case <-s.Publisher.Idle():
 		s.ship()
@@ -113,7 +126,7 @@ func (s *Sequencer) shipNow(ctx context.Context) error {
 }
 
 // drain ships the batch and waits for its commit.
-func (s *Sequencer) drain(ctx context.Context) error {
+func (s *sequencer) drain(ctx context.Context) error {
 	s.releaseCascades()
 	if err := s.shipNow(ctx); err != nil {
 		return err

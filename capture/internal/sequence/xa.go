@@ -2,7 +2,6 @@ package sequence
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/millrace-cdc/millrace/capture/internal/binlog"
@@ -22,27 +21,24 @@ type preparedSet struct {
 	dirty map[string]bool
 }
 
+// add keeps a transaction. If that takes too much memory, it keeps only the names of its tables.
 func (p *preparedSet) add(xid string, prepared *state.Prepared) {
-	size := 0
 	p.byXID[xid] = prepared
+	size := 0
 	for _, other := range p.byXID {
 		for _, rows := range other.Rows {
 			size += len(rows.Images)
 		}
 	}
 	if size > maxPreparedBytes {
-		for _, rows := range prepared.Rows {
-			if !slices.Contains(prepared.Lost, rows.Table) {
-				prepared.Lost = append(prepared.Lost, rows.Table)
-			}
-		}
-		prepared.Rows = nil
+		*prepared = prepared.Without(func(state.Rows) bool { return true })
 	}
 	if _, dirty := p.dirty[xid]; !dirty {
 		p.dirty[xid] = false
 	}
 }
 
+// remove forgets a transaction. One that came and went within a batch never reaches Kafka.
 func (p *preparedSet) remove(xid string) {
 	delete(p.byXID, xid)
 	if stored, dirty := p.dirty[xid]; dirty && !stored {
@@ -67,10 +63,10 @@ func (p *preparedSet) store(batch *publish.Batch) {
 }
 
 // xa handles the statement XA <command>.
-func (s *Sequencer) xa(ctx context.Context, command string) error {
+func (s *sequencer) xa(ctx context.Context, command string) error {
 	switch verb, xid, _ := strings.Cut(command, " "); verb {
 	case "START":
-		s.txn.xa, s.txn.holding = true, true
+		s.undecided.xa, s.undecided.holding = true, true
 	case "ROLLBACK":
 		s.prepared.remove(xid)
 	case "COMMIT":
@@ -86,12 +82,13 @@ func (s *Sequencer) xa(ctx context.Context, command string) error {
 	return nil
 }
 
-func (s *Sequencer) prepare(ctx context.Context, e *binlog.Event) error {
+// prepare ends the first half of an XA transaction, or all of one that commits in one phase.
+func (s *sequencer) prepare(ctx context.Context, e *binlog.Event) error {
 	xid, onePhase, err := binlog.PreparedXID(e.Body)
 	if err != nil {
 		return err
 	}
-	x := &s.txn
+	x := &s.undecided
 	prepared := &state.Prepared{Lost: x.lost}
 	for _, c := range x.held {
 		prepared.Rows = append(prepared.Rows, state.Rows{Table: c.table.Name, Layout: c.layout, Rows: c.rows, Secret: s.ruled(c.table.Name)})
@@ -104,15 +101,15 @@ func (s *Sequencer) prepare(ctx context.Context, e *binlog.Event) error {
 	return nil
 }
 
-func (s *Sequencer) commitPrepared(ctx context.Context, prepared *state.Prepared) error {
+func (s *sequencer) commitPrepared(ctx context.Context, prepared *state.Prepared) error {
 	for _, name := range prepared.Lost {
-		if t := s.find(name); t != nil {
+		if t := s.tables.find(name); t != nil {
 			s.miss(t, "an XA transaction changed it in a way that could not be kept until the commit")
 		}
 	}
 	start := s.Tracker.Txn.Start
 	for _, rows := range prepared.Rows {
-		if t := s.find(rows.Table); t != nil {
+		if t := s.tables.find(rows.Table); t != nil {
 			if err := s.deliver(ctx, change{table: t, layout: rows.Layout, rows: rows.Rows, txn: start, source: s.source(start.Offset)}); err != nil {
 				return err
 			}

@@ -60,5 +60,5 @@ func Plain(c *schema.Column, text []byte) bool {
 		}
 	}
 	// Keys escape with noncharacters, and the same text outside a key does not.
-	return !bytes.HasSuffix(text, []byte(" ")) && (!anyRune || !bytes.ContainsAny(text, "\uFFFD\uFDD0\uFDD1"))
+	return !bytes.HasSuffix(text, []byte(" ")) && (!anyRune || !schema.MayStandIn(text))
 }

@@ -17,6 +17,27 @@ import (
 	"github.com/millrace-cdc/millrace/pkg/kafka"
 )
 
+// Version is the format of the state's records.
+const Version = 1
+
+// Topic returns the name of a job's state topic.
+func Topic(job string) string { return job + "-millrace-state" }
+
+// The keys of the state topic.
+const (
+	jobKey      = "job"
+	tablePrefix = "table/"
+	xaPrefix    = "xa/"
+)
+
+// State is the latest record of each key.
+type State struct {
+	// Job is nil before a job's first commit.
+	Job      *Job
+	Tables   []*Table
+	Prepared map[string]*Prepared
+}
+
 // Record is one write to the state topic. A nil Value deletes the key.
 type Record struct{ Key, Value []byte }
 
@@ -33,7 +54,8 @@ func (j Job) Record() Record {
 
 // Record returns the table's record. One that is gone and was never published leaves none.
 func (t Table) Record() Record {
-	if t.Version = Version; t.Phase == Gone && t.Epoch == 0 {
+	t.Version = Version
+	if t.Phase == Gone && t.Epoch == 0 {
 		return Record{Key: []byte(tablePrefix + t.SQL())}
 	}
 	if t.SecretKey {
@@ -47,15 +69,16 @@ func PreparedRecord(xid string, p *Prepared) Record {
 	if p == nil {
 		return Record{Key: []byte(xaPrefix + xid)}
 	}
-	stored := Prepared{Version: Version, Lost: slices.Clone(p.Lost)}
-	for _, rows := range p.Rows {
-		if !rows.Secret {
-			stored.Rows = append(stored.Rows, rows)
-		} else if !slices.Contains(stored.Lost, rows.Table) {
-			stored.Lost = append(stored.Lost, rows.Table)
-		}
-	}
+	stored := p.Without(func(rows Rows) bool { return rows.Secret })
+	stored.Version = Version
 	return record(xaPrefix+xid, &stored)
+}
+
+// Present returns the captured tables that exist, sorted by name.
+func (s *State) Present() []*Table {
+	tables := slices.DeleteFunc(slices.Clone(s.Tables), func(t *Table) bool { return !t.Present() })
+	slices.SortFunc(tables, func(a, b *Table) int { return strings.Compare(a.Name.String(), b.Name.String()) })
+	return tables
 }
 
 // Read returns the state that a job last committed, without disturbing it.
@@ -89,11 +112,11 @@ func ReadTo(ctx context.Context, settings config.Kafka, job string, end int64) (
 	}); err != nil {
 		return nil, err
 	}
-	return Parse(latest)
+	return parse(latest)
 }
 
-// Parse reads the latest value of each key.
-func Parse(latest map[string][]byte) (*State, error) {
+// parse reads the latest value of each key.
+func parse(latest map[string][]byte) (*State, error) {
 	s := &State{Prepared: map[string]*Prepared{}}
 	for key, value := range latest {
 		var err error

@@ -1,4 +1,3 @@
-// Package tail prints a table's topic, by the layouts in the control topic.
 package tail
 
 import (
@@ -23,8 +22,11 @@ import (
 
 // Options say which part of the topic is printed.
 type Options struct {
-	Last        int
-	All, Follow bool
+	// Last is how many envelopes to begin with, unless All is set.
+	Last int
+	All  bool
+	// Follow goes on with new ones.
+	Follow bool
 }
 
 type printer struct {
@@ -39,7 +41,8 @@ type printer struct {
 	epoch  int64
 	epochs []int64
 	codecs []*envelope.Codec
-	names  map[string]bool
+	// names are all tables that it mentions, to suggest one.
+	names map[string]bool
 }
 
 // Print writes a line for each envelope of the table with that db.table.
@@ -85,6 +88,7 @@ func Print(ctx context.Context, settings config.Kafka, job, table string, option
 	}
 }
 
+// printPast prints what the topic has. The last envelopes of several partitions are picked by their times.
 func (p *printer) printPast(ctx context.Context, spans []kafka.Span, options Options) error {
 	var last []*kgo.Record
 	var failed error
@@ -104,9 +108,12 @@ func (p *printer) printPast(ctx context.Context, spans []kafka.Span, options Opt
 func (p *printer) learn(ctx context.Context) (err error) {
 	p.next, err = kafka.Scan(ctx, p.settings, control.Topic(p.job), p.next, func(record *kgo.Record) {
 		b, err := control.Parse(record.Value)
-		for i := 0; err == nil && i < len(b.Epochs); i++ {
-			at := b.Epochs[i]
-			if p.names[at.Table.String()] = true; at.Table.String() != p.table {
+		if err != nil {
+			return // print tells of the records that it then cannot read
+		}
+		for _, at := range b.Epochs {
+			p.names[at.Table.String()] = true
+			if at.Table.String() != p.table {
 				continue
 			}
 			if p.topic, p.epoch = at.Topic, at.Number; b.Layout != nil {
@@ -117,8 +124,8 @@ func (p *printer) learn(ctx context.Context) (err error) {
 	return err
 }
 
-// barrierWait is how often the control topic is read for a record's barrier. They commit together, but do not show at the same moment.
-const barrierWait = 50
+// barrierTries is how often the control topic is read for a record's barrier. The two commit together, but do not show at the same moment.
+const barrierTries = 50
 
 func (p *printer) print(ctx context.Context, records ...*kgo.Record) (err error) {
 	for _, record := range records {
@@ -126,7 +133,7 @@ func (p *printer) print(ctx context.Context, records ...*kgo.Record) (err error)
 			continue
 		}
 		epoch := control.EpochOf(record)
-		for tries := 0; epoch > p.epoch && tries < barrierWait && service.Sleep(ctx, time.Duration(tries)*10*time.Millisecond); tries++ {
+		for tries := 0; epoch > p.epoch && tries < barrierTries && service.Sleep(ctx, time.Duration(tries)*10*time.Millisecond); tries++ {
 			if err := p.learn(ctx); err != nil {
 				return err
 			}

@@ -9,52 +9,52 @@ import (
 	"github.com/millrace-cdc/millrace/pkg/control"
 )
 
-// cascadesDue reports whether the next batch would carry a barrier.
-func (s *Sequencer) cascadesDue() bool { return s.cascadesReady() || s.cascadesAged() }
-
-// cascadesReady reports whether there are actions that need not wait for a snapshot.
-func (s *Sequencer) cascadesReady() bool {
-	c := &s.cascades
+// ready reports whether there are actions that need not wait for a snapshot.
+func (c *cascades) ready() bool {
 	return c.prompt != nil || (c.young != nil || c.old != nil) && !c.young.mustWait() && !c.old.mustWait()
 }
 
-func (s *Sequencer) cascadesAged() bool {
-	return (s.cascades.young != nil || s.cascades.old != nil) && time.Since(s.cascades.aged) >= cascadeDelay
+// overdue reports whether it is time to publish old, and to let young take its place.
+func (c *cascades) overdue() bool {
+	return (c.young != nil || c.old != nil) && time.Since(c.aged) >= cascadeDelay
 }
 
 func (g *gathering) mustWait() bool {
 	return g != nil && slices.ContainsFunc(g.links, func(l *link) bool { return l.child.Phase == state.Loading })
 }
 
-func (s *Sequencer) releaseDueCascades() {
+// releaseDueCascades publishes the actions that go with the batch that is about to ship.
+func (s *sequencer) releaseDueCascades() {
 	s.releasePrompt()
-	if c := &s.cascades; s.cascadesReady() {
+	if c := &s.cascades; c.ready() {
 		s.releaseCascades()
-	} else if s.cascadesAged() {
+	} else if c.overdue() {
 		s.release(c.old)
 		c.old, c.young, c.aged = c.young, nil, time.Now()
 	}
 }
 
-func (s *Sequencer) releaseCascadesOf(t *table) {
+// releaseCascadesOf publishes all gathered actions, if any of them reaches t.
+func (s *sequencer) releaseCascadesOf(t *table) {
 	if s.cascades.old.reaches(t) || s.cascades.young.reaches(t) || s.cascades.prompt.reaches(t) {
 		s.releaseCascades()
 	}
 }
 
-func (s *Sequencer) releasePrompt() {
+func (s *sequencer) releasePrompt() {
 	s.release(s.cascades.prompt)
 	s.cascades.prompt = nil
 }
 
-func (s *Sequencer) releaseCascades() {
+func (s *sequencer) releaseCascades() {
 	s.release(s.cascades.old)
 	s.release(s.cascades.young)
 	s.cascades.old, s.cascades.young = nil, nil
 	s.releasePrompt()
 }
 
-func (s *Sequencer) release(g *gathering) {
+// release publishes a gathering, and has the chunks read again that it makes stale.
+func (s *sequencer) release(g *gathering) {
 	if g == nil {
 		return
 	}
@@ -65,11 +65,11 @@ func (s *Sequencer) release(g *gathering) {
 		}
 	}
 	for _, step := range g.Steps {
-		if child := g.links[step.Link].child; child.load != nil {
-			child.cascaded = g.last
+		if child := g.links[step.Link].child; child.pass.load != nil {
+			child.pass.cascaded = g.last
 			for _, old := range step.Old {
 				reference := snapshot.ReferenceOf(old, nil)
-				s.seam.note(child, reference[:], g.last)
+				s.loads.seam.note(child, reference[:], g.last)
 			}
 		}
 	}
@@ -77,9 +77,9 @@ func (s *Sequencer) release(g *gathering) {
 }
 
 // resumeCascades publishes the actions that an earlier run had gathered.
-func (s *Sequencer) resumeCascades(stored []*control.Cascade) {
+func (s *sequencer) resumeCascades(stored []*control.Cascade) {
 	byTopic := map[string]*table{}
-	for _, t := range s.tables {
+	for _, t := range s.tables.byName {
 		byTopic[t.Topic.Name] = t
 	}
 	for _, c := range stored {
@@ -87,7 +87,8 @@ func (s *Sequencer) resumeCascades(stored []*control.Cascade) {
 	}
 }
 
-func (s *Sequencer) cascadeBarrier(c *control.Cascade, childOf func(link int) *table) {
+// cascadeBarrier starts the next epoch of every table that a cascade reaches.
+func (s *sequencer) cascadeBarrier(c *control.Cascade, childOf func(link int) *table) {
 	b := &control.Barrier{Action: control.Follow, Cascade: c}
 	for i, l := range c.Links {
 		if !slices.ContainsFunc(b.Epochs, func(e control.Epoch) bool { return e.Topic == l.Child }) {

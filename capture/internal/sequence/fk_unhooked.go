@@ -14,12 +14,12 @@ import (
 // meanwhile only a resync tells what became of the child's rows.
 
 // unhook stops trusting the foreign keys that a change may do this to.
-func (s *Sequencer) unhook(c ddl.Change) {
-	parent := s.tables[s.fold(c.Table)]
+func (s *sequencer) unhook(c ddl.Change) {
+	parent := s.tables.get(c.Table)
 	if parent == nil || len(c.RenamedInRebuild()) == 0 {
 		return
 	}
-	s.link()
+	s.updateLinks()
 	renamed := func(name string) bool {
 		return !parent.known() || slices.ContainsFunc(c.RenamedInRebuild(), func(former string) bool { return strings.EqualFold(former, name) })
 	}
@@ -33,21 +33,21 @@ func (s *Sequencer) unhook(c ddl.Change) {
 }
 
 // rehook trusts the foreign keys again if a format description tells of a later start of the server.
-func (s *Sequencer) rehook(e *binlog.Event) {
+func (s *sequencer) rehook(e *binlog.Event) {
 	const at = 2 + 50 // after the versions of the binlog and the server
 	if len(e.Body) < at+4 {
 		return
 	}
 	started := int64(binary.LittleEndian.Uint32(e.Body[at:]))
-	for _, t := range s.tables {
+	for _, t := range s.tables.byName {
 		if t.Unhooked != 0 && t.Unhooked < started {
 			s.setUnhooked(t, 0)
 		}
 	}
 }
 
-func (s *Sequencer) setUnhooked(t *table, since int64) {
-	t.Unhooked, s.relink = since, true
+func (s *sequencer) setUnhooked(t *table, since int64) {
+	t.Unhooked, s.linksStale = since, true
 	s.save(t)
-	s.link()
+	s.updateLinks()
 }

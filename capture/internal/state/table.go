@@ -1,70 +1,11 @@
-// Package state defines what capture stores in its compacted state topic. Each
-// record commits in the same Kafka transaction as the rows that it accounts for.
 package state
 
 import (
-	"github.com/millrace-cdc/millrace/capture/internal/binlog"
-	"github.com/millrace-cdc/millrace/capture/internal/source"
-	"github.com/millrace-cdc/millrace/pkg/control"
 	"github.com/millrace-cdc/millrace/pkg/envelope"
 	"github.com/millrace-cdc/millrace/pkg/kafka"
 	"github.com/millrace-cdc/millrace/pkg/status"
 	"github.com/millrace-cdc/millrace/schema"
 )
-
-// Version is the format of the state's records.
-const Version = 1
-
-// Topic returns the name of a job's state topic.
-func Topic(job string) string { return job + "-millrace-state" }
-
-// The keys of the state topic.
-const (
-	jobKey      = "job"
-	tablePrefix = "table/"
-	xaPrefix    = "xa/"
-)
-
-// State is the latest record of each key.
-type State struct {
-	// Job is nil before a job's first commit.
-	Job      *Job
-	Tables   []*Table
-	Prepared map[string]*Prepared
-}
-
-// Job is the position in the source.
-type Job struct {
-	Version  int             `json:"version"`
-	Position source.Position `json:"position"`
-	// Inside holds the source transactions after Position that are published in
-	// part. For each table it counts the bytes of row images done, which unlike
-	// events are the same on a replica.
-	Inside map[string]map[string]int64 `json:"inside,omitempty"`
-	// Cascades lie before Position, and have no barrier yet.
-	Cascades       []*control.Cascade `json:"cascades,omitempty"`
-	ControlTopicID string             `json:"control_topic_id"`
-	RequestTopicID string             `json:"request_topic_id"`
-	// EpochBase is where a new table's epochs start. After lost state it comes from the clock, and so lies above all earlier ones.
-	EpochBase int64 `json:"epoch_base,omitempty"`
-	// Requests is the offset of the next request to read.
-	Requests int64 `json:"requests,omitempty"`
-	// Stop is a request that the job has yet to reach, and Stopped the one that ended its last run.
-	Stop    *control.Stop `json:"stop,omitempty"`
-	Stopped *control.Stop `json:"stopped,omitempty"`
-	// Rewinds counts how often the job went back to a savepoint.
-	Rewinds int64 `json:"rewinds,omitempty"`
-	// ReplayTo is set after going back: a value of source.stop, for the place up to which changes are published a second time.
-	ReplayTo string `json:"replay_to,omitempty"`
-	// Strays are the tables with hidden columns that were renamed out of source.tables, by their present names, quoted.
-	Strays map[string]Stray `json:"strays,omitempty"`
-}
-
-// Stray is a table by the name under which rules hid some of its columns.
-type Stray struct {
-	Name   schema.Name `json:"name"`
-	Hidden []string    `json:"hidden"`
-}
 
 // Phase is how far a table has come.
 type Phase string
@@ -110,6 +51,9 @@ type Table struct {
 	Unhooked int64 `json:"unhooked,omitempty"`
 }
 
+// Present reports whether the table is captured and exists.
+func (t *Table) Present() bool { return t.Captured && t.Phase != Gone }
+
 // Flowing reports whether the table's changes are published.
 func (t *Table) Flowing() bool { return t.Captured && (t.Phase == Live || t.Phase == Loading) }
 
@@ -147,20 +91,3 @@ type Snapshot struct {
 
 // Bound is a key, as text for each column: hexadecimal for strings, digits for the rest. Only MySQL orders bounds.
 type Bound []string
-
-// Prepared is an XA transaction that waits for its commit.
-type Prepared struct {
-	Version int    `json:"version"`
-	Rows    []Rows `json:"rows,omitempty"`
-	// Lost are tables whose rows were too many to keep. The commit resyncs them.
-	Lost []schema.Name `json:"lost,omitempty"`
-}
-
-// Rows is a row event with its table map.
-type Rows struct {
-	Table  schema.Name `json:"table"`
-	Layout []byte      `json:"layout"`
-	// Secret rows are stored as lost, since no rule has seen them yet.
-	Secret bool `json:"-"`
-	binlog.Rows
-}

@@ -9,6 +9,12 @@ import (
 	"github.com/millrace-cdc/millrace/schema"
 )
 
+// InnoDB runs foreign-key actions below the binlog, which has only the parent's row. So the parent's keys go to apply
+// in a barrier, and the target runs the action on its own rows. Where it cannot do just what MySQL did, the child is resynced.
+//
+// This file keeps the graph of foreign keys. fk_follow.go finds the actions that rows set off,
+// fk_gather.go collects them, and fk_release.go publishes them.
+
 // link is a foreign key with an action, between two tables that matter.
 type link struct {
 	control.Link
@@ -19,13 +25,13 @@ type link struct {
 	comparable bool
 }
 
-// link rebuilds the graph of foreign keys. It watches every table from which an action can reach a captured one.
-func (s *Sequencer) link() {
-	if !s.relink {
+// updateLinks rebuilds the graph if it is stale. It watches every table from which an action can reach a captured one.
+func (s *sequencer) updateLinks() {
+	if !s.linksStale {
 		return
 	}
 	var needed []*table
-	for _, t := range s.tables {
+	for _, t := range s.tables.byName {
 		if t.parents, t.children = nil, nil; t.Captured && !s.Server.LogsCascades {
 			needed = append(needed, t)
 		}
@@ -36,9 +42,9 @@ func (s *Sequencer) link() {
 			continue
 		}
 		for _, fk := range child.Shape.ForeignKeys {
-			parent := s.tables[s.fold(fk.Parent)]
+			parent := s.tables.get(fk.Parent)
 			if parent == nil {
-				parent = s.add(fk.Parent, s.Matches(fk.Parent))
+				parent = s.tables.add(fk.Parent, s.tables.Matches(fk.Parent))
 			}
 			if !parent.Captured && len(parent.children) == 0 {
 				needed = append(needed, parent)
@@ -46,24 +52,24 @@ func (s *Sequencer) link() {
 			// A parent can be missing for good, so it is looked for once. Its CREATE or its rows would bring it back.
 			if parent.Phase == state.Gone && !parent.sought {
 				parent.sought = true
-				s.reshape(parent, "")
+				s.rereadShape(parent, "")
 				s.prepared.lose(parent.Name)
 			}
 			l := newLink(fk, parent, child)
-			// The parent's keys would go to Kafka, and the target must have the child's.
-			l.comparable = l.comparable && child.Unhooked == 0 && !slices.Contains(child.publishedAll(l.Columns), -1) &&
+			// A rule must neither hide the parent's keys, which would go to Kafka, nor keep the child's from the target.
+			l.comparable = l.comparable && child.Unhooked == 0 && !slices.Contains(child.published(l.Columns), -1) &&
 				!slices.ContainsFunc(fk.ParentColumns, func(name string) bool { return s.Rules.Hides(parent.Name, name) })
 			parent.children, child.parents = append(parent.children, l), append(child.parents, l)
 		}
 	}
-	for _, t := range s.tables {
+	for _, t := range s.tables.byName {
 		if !t.Captured && len(t.children) == 0 && t.Phase != state.Gone {
 			s.retire(t)
 			t.sought = false
 		}
 	}
-	s.relink = false
-	clear(s.byEvent)
+	s.linksStale = false
+	clear(s.tables.byEvent)
 }
 
 func newLink(fk schema.ForeignKey, parent, child *table) *link {
@@ -89,6 +95,7 @@ var (
 	exactCollations   = []string{"bin", "0900_bin", "0900_as_cs", "uca1400_as_cs", "general_cs"}
 )
 
+// comparison reports whether the target can match two columns as MySQL does, and whether it must ignore letter case for that.
 func comparison(child, parent *schema.Column) (folded, ok bool) {
 	if child.Kind() != parent.Kind() || child.Scale != parent.Scale || child.Collation != parent.Collation {
 		return false, false
@@ -105,6 +112,13 @@ func comparison(child, parent *schema.Column) (folded, ok bool) {
 	default: // a zero date is NULL on one side and not on the other, and ENUMs match by number
 		return false, false
 	}
+}
+
+// published returns the link as apply knows the columns.
+func (l *link) published() control.Link {
+	published := l.Link
+	published.Columns, published.ParentColumns = l.child.published(l.Columns), l.parent.published(l.ParentColumns)
+	return published
 }
 
 // ancestors adds to seen each table from which an action can reach t.
@@ -132,23 +146,4 @@ func (t *table) parentsReady() bool {
 		}
 	}
 	return true
-}
-
-// lose resyncs a table whose changes are not known, and every table that they can reach.
-func (s *Sequencer) lose(t *table, reason string, seen map[*table]bool) {
-	if seen[t] {
-		return
-	}
-	seen[t] = true
-	s.reload(t, reason)
-	for _, l := range t.children {
-		s.lose(l.child, reason, seen)
-	}
-}
-
-// published returns the link as apply knows the columns.
-func (l *link) published() control.Link {
-	published := l.Link
-	published.Columns, published.ParentColumns = l.child.publishedAll(l.Columns), l.parent.publishedAll(l.ParentColumns)
-	return published
 }

@@ -24,37 +24,50 @@ const (
 // cascades gathers actions, so that one barrier serves a whole Kafka transaction.
 // Putting an action off is safe until a later row depends on its having run.
 type cascades struct {
-	// prompt goes with the next batch. It shares no table with the other two.
+	// prompt goes with the next batch. It shares no table with the other two. Each of the three may be nil.
 	prompt *gathering
-	// Actions that must wait go into young, which becomes old at the time aged, and is published the time after.
+	// Actions that must wait for a snapshot go into young. Every cascadeDelay, last at the time aged, old is published and young takes its place.
 	old, young *gathering
 	aged       time.Time
 }
 
+// gathering is the actions of one barrier.
 type gathering struct {
 	control.Cascade
 	links []*link // parallel to Links
 	// tables gives, for each table reached, the highest key that it can have had in the target.
 	tables map[*table]int64
 	// keys holds the old and new parent keys, each after the number of its link.
-	keys   map[string]struct{}
-	count  int
+	keys map[string]struct{}
+	// count is the number of actions, and last the transaction of the latest.
+	count int
+	last  source.Point
+	// strict is set if the reach of any action is.
 	strict bool
-	last   source.Point
 }
 
-func (c *cascades) each() []*gathering {
-	return slices.DeleteFunc([]*gathering{c.old, c.young, c.prompt}, func(g *gathering) bool { return g == nil })
-}
-
-func (c *cascades) pending() (all []*control.Cascade) {
-	for _, g := range c.each() {
-		all = append(all, &g.Cascade)
+func (g *gathering) reaches(t *table) bool {
+	if g == nil {
+		return false
 	}
-	return all
+	_, reached := g.tables[t]
+	return reached
 }
 
-// keyOf spells the values at columns, or all of row for nil, as MySQL compares them.
+// all returns the gatherings, oldest first, nil ones included.
+func (c *cascades) all() [3]*gathering { return [...]*gathering{c.old, c.young, c.prompt} }
+
+// pending returns the actions that have no barrier yet, to be stored.
+func (c *cascades) pending() (pending []*control.Cascade) {
+	for _, g := range c.all() {
+		if g != nil {
+			pending = append(pending, &g.Cascade)
+		}
+	}
+	return pending
+}
+
+// keyOf spells a link's number and the values at columns, or all of row for nil, as MySQL compares them.
 func keyOf(number int, l *link, row schema.Row, columns []int) string {
 	key := binary.AppendUvarint(nil, uint64(number))
 	for i, folded := range l.Folded {
@@ -70,7 +83,8 @@ func keyOf(number int, l *link, row schema.Row, columns []int) string {
 	return string(key)
 }
 
-func (s *Sequencer) gatheringFor(r *reach) *gathering {
+// gatheringFor returns the gathering that an action joins: young if it reaches a table that is being read or has actions waiting, and otherwise prompt.
+func (s *sequencer) gatheringFor(r *reach) *gathering {
 	c, slot := &s.cascades, &s.cascades.prompt
 	if slices.ContainsFunc(r.links, func(l *link) bool {
 		return l.child.Phase == state.Loading || c.old.reaches(l.child) || c.young.reaches(l.child)
@@ -89,7 +103,7 @@ func (s *Sequencer) gatheringFor(r *reach) *gathering {
 }
 
 // gather adds one parent key that was deleted, or changed to updated.
-func (s *Sequencer) gather(r *reach, old, updated schema.Row, txn source.Point) {
+func (s *sequencer) gather(r *reach, old, updated schema.Row, txn source.Point) {
 	g := s.gatheringFor(r)
 	for _, l := range r.links {
 		if !slices.Contains(g.links, l) {
@@ -122,8 +136,8 @@ func (s *Sequencer) gather(r *reach, old, updated schema.Row, txn source.Point) 
 }
 
 // beforeChildRow keeps a child's facts, and publishes the gathered actions if the row must come after them.
-func (s *Sequencer) beforeChildRow(t *table, before, after schema.Row, unchecked bool) {
-	for _, g := range [...]*gathering{s.cascades.old, s.cascades.young, s.cascades.prompt} {
+func (s *sequencer) beforeChildRow(t *table, before, after schema.Row, unchecked bool) {
+	for _, g := range s.cascades.all() {
 		if g.reaches(t) && (g.strict || unchecked || after != nil && g.revivedBy(t, before, after)) {
 			s.releaseCascades()
 			break
@@ -132,14 +146,6 @@ func (s *Sequencer) beforeChildRow(t *table, before, after schema.Row, unchecked
 	if after != nil && t.Facts.Note(t.Shape, after) {
 		s.save(t)
 	}
-}
-
-func (g *gathering) reaches(t *table) bool {
-	if g == nil {
-		return false
-	}
-	_, reached := g.tables[t]
-	return reached
 }
 
 // revivedBy reports whether a row refers to a parent key that came back, or may itself be such a parent.
@@ -162,17 +168,17 @@ func (g *gathering) revivedBy(t *table, before, after schema.Row) bool {
 
 // beforeChunk publishes the gathered actions that would be wrong after a chunk.
 // It reports whether the chunk has a row that one of them, or an earlier one, touched unseen.
-func (s *Sequencer) beforeChunk(t *table, c *snapshot.Chunk, low source.Point) (stale bool) {
+func (s *sequencer) beforeChunk(t *table, c *snapshot.Chunk, low source.Point) (stale bool) {
 	odd := func(l *link) bool { return l.child == t && overlap(l.Columns, c.Facts.Odd) }
-	for _, g := range s.cascades.each() {
-		if g.strict && g.reaches(t) || slices.ContainsFunc(g.links, odd) {
+	for _, g := range s.cascades.all() {
+		if g != nil && (g.strict && g.reaches(t) || slices.ContainsFunc(g.links, odd)) {
 			s.releaseCascades()
 			break
 		}
 	}
-	if t.cascaded.Before(low) {
+	if t.pass.cascaded.Before(low) {
 		return false
 	}
 	return slices.ContainsFunc(t.parents, odd) ||
-		slices.ContainsFunc(c.References, func(r snapshot.Reference) bool { return s.seam.changedSince(t, r[:], low) })
+		slices.ContainsFunc(c.References, func(r snapshot.Reference) bool { return s.loads.seam.changedSince(t, r[:], low) })
 }

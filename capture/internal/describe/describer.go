@@ -1,4 +1,4 @@
-package sequence
+package describe
 
 import (
 	"context"
@@ -13,47 +13,54 @@ import (
 	"github.com/millrace-cdc/millrace/schema"
 )
 
-// question asks for a table's shape, or without a table for the end of the binlog.
-type question struct {
-	table    *table // for the sequencer alone to look into
-	ticket   int
-	name     schema.Name
-	keyIndex string
-	// wantsTopic is set when the answer starts the table's publishing.
-	wantsTopic bool
-	topicName  string
-	// sync is the offset after the request that waits for the end of the binlog.
-	sync int64
+// Question asks for a table's shape, or for the end of the binlog.
+type Question struct {
+	Table schema.Name
+	// Ticket comes back with the answer, to tell it from those to earlier questions.
+	Ticket int
+	// KeyIndex is the unique key in use, if any.
+	KeyIndex string
+	// WantsTopic is set when the answer starts the table's publishing. TopicName is the topic that it has already, if any.
+	WantsTopic bool
+	TopicName  string
+
+	// Sync, unless 0, asks only for the end of the binlog. It is the offset after the request that waits for it.
+	Sync int64
 }
 
-type description struct {
-	question
+// Answer holds at one place in the binlog.
+type Answer struct {
+	Question
 	source.Description
-	topic kafka.Topic
+	Topic kafka.Topic
 }
 
 // questionsAtOnce is how many tables share one request to create topics.
 const questionsAtOnce = 250
 
-// Describer reads shapes and creates topics beside the stream, which a table under a lock must not hold up.
+// Describer answers questions, in the order of their places in the binlog.
 type Describer struct {
 	server    *source.Server
 	publisher *publish.Publisher
 	// partitions is the configured count, or 0 to go by size.
 	partitions int32
-	results    chan []description
+	answers    chan []Answer
 
-	mu    sync.Mutex
-	queue []question
+	mu    sync.Mutex // guards queue
+	queue []Question
 	wake  chan struct{}
 }
 
-// NewDescriber returns a Describer that does nothing before Run.
-func NewDescriber(server *source.Server, publisher *publish.Publisher, partitions int32) *Describer {
-	return &Describer{server: server, publisher: publisher, partitions: partitions, results: make(chan []description), wake: make(chan struct{}, 1)}
+// New returns a Describer that does nothing before Run.
+func New(server *source.Server, publisher *publish.Publisher, partitions int32) *Describer {
+	return &Describer{server: server, publisher: publisher, partitions: partitions, answers: make(chan []Answer), wake: make(chan struct{}, 1)}
 }
 
-func (d *Describer) ask(questions ...question) {
+// Answers delivers the answers, during Run.
+func (d *Describer) Answers() <-chan []Answer { return d.answers }
+
+// Ask queues questions. It never waits.
+func (d *Describer) Ask(questions ...Question) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.queue = append(d.queue, questions...); len(d.queue) > 0 {
@@ -64,7 +71,7 @@ func (d *Describer) ask(questions ...question) {
 	}
 }
 
-func (d *Describer) take() []question {
+func (d *Describer) take() []Question {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	n := min(len(d.queue), questionsAtOnce)
@@ -88,16 +95,17 @@ func (d *Describer) Run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		d.ask(locked...)
+		d.Ask(locked...) // even with none, this wakes the loop for the rest of the queue
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case d.results <- found:
+		case d.answers <- found:
 		}
 	}
 }
 
-func (d *Describer) read(ctx context.Context, questions []question) (found []description, locked []question, err error) {
+// read answers questions, except those about tables that another session has locked.
+func (d *Describer) read(ctx context.Context, questions []Question) (found []Answer, locked []Question, err error) {
 	conn, err := d.server.Connect(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -111,30 +119,30 @@ func (d *Describer) read(ctx context.Context, questions []question) (found []des
 		case err != nil:
 			return nil, nil, err
 		default:
-			found = append(found, description{question: q, Description: described})
+			found = append(found, Answer{Question: q, Description: described})
 		}
 	}
 	return found, locked, nil
 }
 
-func (d *Describer) answer(conn *mysqlconn.Conn, q question) (source.Description, error) {
-	if q.table != nil {
-		return d.server.Describe(conn, q.name, q.keyIndex)
+func (d *Describer) answer(conn *mysqlconn.Conn, q Question) (source.Description, error) {
+	if q.Sync == 0 {
+		return d.server.Describe(conn, q.Table, q.KeyIndex)
 	}
 	head, err := d.server.Head(conn)
 	return source.Description{At: head.Point()}, err
 }
 
-func (d *Describer) addTopics(ctx context.Context, found []description) error {
+func (d *Describer) addTopics(ctx context.Context, found []Answer) error {
 	partitions, kept := map[schema.Name]int32{}, map[schema.Name]string{}
 	for _, f := range found {
-		if f.wantsTopic && f.Shape != nil {
-			partitions[f.name], kept[f.name] = d.partitionsFor(f.Description), f.topicName
+		if f.WantsTopic && f.Shape != nil {
+			partitions[f.Table], kept[f.Table] = d.partitionsFor(f.Description), f.TopicName
 		}
 	}
 	topics, err := d.publisher.TableTopics(ctx, partitions, kept)
 	for i := range found {
-		found[i].topic = topics[found[i].name]
+		found[i].Topic = topics[found[i].Table]
 	}
 	return err
 }
@@ -142,7 +150,7 @@ func (d *Describer) addTopics(ctx context.Context, found []description) error {
 func (d *Describer) partitionsFor(table source.Description) int32 {
 	switch {
 	case table.Shape.Keyless():
-		return 1
+		return 1 // only one partition keeps its changes in order
 	case d.partitions > 0:
 		return d.partitions
 	case table.Rows >= 10_000_000 || table.Bytes >= 4<<30:

@@ -10,12 +10,8 @@ import (
 	"github.com/millrace-cdc/millrace/schema"
 )
 
-// InnoDB runs foreign-key actions below the binlog, which has only the parent's
-// row. So the parent's keys go to apply in a barrier, and the target runs the
-// action on its own rows. Where it cannot do just what MySQL did, the child is resynced.
-
 // followKeys notes the actions that a parent's deletes or updates set off.
-func (s *Sequencer) followKeys(c *change) {
+func (s *sequencer) followKeys(c *change) {
 	parent := c.table
 	if len(parent.children) == 0 || !c.rows.Before || c.rows.Unchecked {
 		return
@@ -26,23 +22,25 @@ func (s *Sequencer) followKeys(c *change) {
 			continue
 		}
 		if !parent.known() || !s.followLink(c, l, deleted) {
-			s.loseChild(l)
+			s.resyncChild(l)
 		}
 	}
 }
 
-func (s *Sequencer) loseChild(l *link) {
-	s.lose(l.child, fmt.Sprintf("the target cannot repeat the action of the foreign key %s of %s", l.name, l.child.Name), map[*table]bool{})
+// resyncChild is for an action that the target cannot run.
+func (s *sequencer) resyncChild(l *link) {
+	s.resyncWithChildren(l.child, fmt.Sprintf("the target cannot repeat the action of the foreign key %s of %s", l.name, l.child.Name))
 }
 
-// loseChildren resyncs the tables below one that actions may have passed through unseen.
-func (s *Sequencer) loseChildren(t *table) {
+// resyncChildren resyncs the tables below one that actions may have passed through unseen.
+func (s *sequencer) resyncChildren(t *table) {
 	for _, l := range t.children {
-		s.loseChild(l)
+		s.resyncChild(l)
 	}
 }
 
-func (s *Sequencer) followLink(c *change, l *link, deleted bool) (followed bool) {
+// followLink gathers the keys that a change takes away from under a link. It reports whether the target can act on all of them.
+func (s *sequencer) followLink(c *change, l *link, deleted bool) (followed bool) {
 	shape, columns := l.parent.Shape, l.ParentColumns
 	if !l.comparable { // ParentColumns may be incomplete
 		columns = nil
@@ -66,7 +64,7 @@ func (s *Sequencer) followLink(c *change, l *link, deleted bool) (followed bool)
 			return true
 		}
 		if planned == nil {
-			planned = s.plan(l, deleted)
+			planned = s.reachOf(l, deleted)
 		}
 		if len(planned.links) == 0 {
 			return false
@@ -82,6 +80,7 @@ func sameValues(a, b schema.Row, columns []int) bool {
 	})
 }
 
+// plain reports whether the texts at columns are all state.Plain.
 func plain(shape *schema.Table, row schema.Row, columns []int) bool {
 	return row == nil || !slices.ContainsFunc(columns, func(i int) bool {
 		return shape.Columns[i].Kind() == schema.KindText && !state.Plain(&shape.Columns[i], row[i].Bytes)
@@ -96,8 +95,8 @@ type reach struct {
 	strict bool
 }
 
-// plan works out an action's reach, and resyncs the tables where the target cannot follow it.
-func (s *Sequencer) plan(first *link, deleted bool) *reach {
+// reachOf works out an action's reach, and resyncs the tables where the target cannot follow it.
+func (s *sequencer) reachOf(first *link, deleted bool) *reach {
 	type visit struct {
 		link              *link
 		deleted, indirect bool
@@ -116,7 +115,7 @@ func (s *Sequencer) plan(first *link, deleted bool) *reach {
 		shared := queue[i].indirect && !slices.Equal(l.ParentColumns, l.parent.Shape.KeyColumns())
 		r.links, r.strict = append(r.links, l), r.strict || !deleted || child.Shape.Keyless() || shared || child.rekeyed()
 		if !removes && overlap(l.Columns, child.Shape.KeyColumns()) {
-			child.Facts.Highest = math.MaxInt64
+			child.Facts.Highest = math.MaxInt64 // the action changes its keys, unseen
 			s.save(child)
 		}
 		for _, next := range child.children {
@@ -127,7 +126,7 @@ func (s *Sequencer) plan(first *link, deleted bool) *reach {
 		}
 	}
 	for _, l := range lost {
-		s.loseChild(l)
+		s.resyncChild(l)
 	}
 	if r.links = slices.DeleteFunc(r.links, func(l *link) bool { return !l.child.Flowing() }); len(r.links) > 0 && r.links[0] != first {
 		r.links = nil
@@ -135,19 +134,19 @@ func (s *Sequencer) plan(first *link, deleted bool) *reach {
 	return r
 }
 
-// repeatable reports whether the target can run the link's action as MySQL did.
-// indirect is set when the parent's keys must come from the target too.
+// repeatable reports whether the target can run the link's action as MySQL did. removes is set if
+// the action deletes the child's rows, and indirect when the parent's keys must come from the target too.
 func (l *link) repeatable(removes, indirect bool) bool {
 	child, parent := l.child, l.parent
 	switch {
 	case !l.comparable || !child.Flowing() || overlap(l.Columns, child.Facts.Odd):
-		return false
+		return false // the target would not match the rows that MySQL did
 	case indirect && (parent.Phase != state.Live || !parent.Whole || overlap(l.ParentColumns, parent.Facts.Odd)):
-		return false
-	case indirect && parent.plan() != nil && (parent.plan().Filters() || slices.Contains(parent.publishedAll(l.ParentColumns), -1)):
-		return false
-	case !removes && child.plan() != nil && (child.rekeyed() || slices.ContainsFunc(l.Columns, child.plan().Reads)):
-		return false
+		return false // the target may lack some of the parent's rows, or match others
+	case indirect && parent.rules() != nil && (parent.rules().Filters() || slices.Contains(parent.published(l.ParentColumns), -1)):
+		return false // a rule keeps some of the parent's keys from the target
+	case !removes && child.rules() != nil && (child.rekeyed() || slices.ContainsFunc(l.Columns, child.rules().Reads)):
+		return false // a rule would have to run on the changed rows
 	case child.Phase == state.Loading && (child.Shape.Keyless() || !removes && overlap(l.Columns, child.Shape.KeyColumns())):
 		return false // a row could move into a part that the snapshot has passed
 	}
