@@ -64,14 +64,14 @@ func actionOf(of *target.Action, child *relation, at string) action {
 			return name
 		}
 		index = append(index, compared(quote(c.name)))
-		a.matches += " AND " + compared("t."+quote(c.name)) + " = " + compared(fmt.Sprint("s.k", i))
+		a.matches += " AND " + indexed(compared("t."+quote(c.name)), compared(fmt.Sprint("s.k", i)))
 		if of.SetNull {
 			a.assigned[c.name] = "NULL::" + c.typ
 		} else if !of.Deleted {
 			a.assigned[c.name] = fmt.Sprint("s.k", len(columns)+i)
 		}
 	}
-	a.source, a.index = unnest(keys, 0)+" s", strings.Join(index, ", ")
+	a.source, a.index = unnest(keys)+" s", strings.Join(index, ", ")
 	return a
 }
 

@@ -44,7 +44,8 @@ func (c *Conn) change(ctx context.Context, step target.Step) error {
 	case target.Clear:
 		return c.clear(ctx, s)
 	case target.Copy:
-		return c.execBulk(ctx, relationOf(s.To).upsertFrom(s.From.Name.SQL(), true))
+		to := relationOf(s.To)
+		return c.execBulk(ctx, to.upsertFrom(s.From.Name.SQL(), s.To.SameKey("t", "s"), " AND NOT "+to.sameRow("t", "s"), newValue))
 	case target.Alter:
 		return c.alter(ctx, s)
 	case target.Convert:

@@ -178,6 +178,13 @@ func (a *arrays) addTuple(tuple []byte) []byte {
 	return tuple
 }
 
+func (a *arrays) bytes() (total int) {
+	for _, b := range a.columns {
+		total += len(b)
+	}
+	return total
+}
+
 // parameters finishes the arrays.
 func (a *arrays) parameters() [][]byte {
 	for _, b := range a.columns {

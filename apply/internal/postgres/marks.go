@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"context"
-	"slices"
 
 	"github.com/millrace-cdc/millrace/apply/internal/target"
 	"github.com/millrace-cdc/millrace/schema"
@@ -15,12 +14,14 @@ func (c *Conn) EndFrozen(ctx context.Context) error {
 		AND a.application_name = 'millrace' AND a.wait_event_type = 'Client' AND a.state_change < now() - interval '20 s'`)
 }
 
+// moveColumns begin with the key of the marks.
 var moveColumns = []column{
-	{index: 0, name: "topic", kind: schema.KindText, wire: wireTypes[schema.KindText]},
-	{index: 1, name: "partition", kind: schema.KindInt32, wire: wireTypes[schema.KindInt32]},
-	{index: 2, name: "epoch", kind: schema.KindInt64, wire: wireTypes[schema.KindInt64]},
-	{index: 3, name: "was", kind: schema.KindInt64, wire: wireTypes[schema.KindInt64]},
-	{index: 4, name: "next", kind: schema.KindInt64, wire: wireTypes[schema.KindInt64]},
+	{index: 0, name: "consumer_group", kind: schema.KindText, wire: wireTypes[schema.KindText]},
+	{index: 1, name: "topic", kind: schema.KindText, wire: wireTypes[schema.KindText]},
+	{index: 2, name: "partition", kind: schema.KindInt32, wire: wireTypes[schema.KindInt32]},
+	{index: 3, name: "epoch", kind: schema.KindInt64, wire: wireTypes[schema.KindInt64]},
+	{index: 4, name: "was", kind: schema.KindInt64, wire: wireTypes[schema.KindInt64]},
+	{index: 5, name: "next", kind: schema.KindInt64, wire: wireTypes[schema.KindInt64]},
 }
 
 // moveStatements is how many statements queueMoves queues.
@@ -32,7 +33,9 @@ func (c *Conn) queueMoves(ctx context.Context, parts []target.Part) error {
 	moves.reset(moveColumns)
 	for _, part := range parts {
 		for _, m := range part.Moves {
-			moves.add(&c.encoder, moveColumns, schema.Row{{Bytes: []byte(part.Table.Topic)}, {Int: int64(m.Partition)}, {Int: part.Table.Epoch}, {Int: m.From}, {Int: m.To}})
+			moves.add(&c.encoder, moveColumns, schema.Row{
+				{Bytes: []byte(c.job.Group)}, {Bytes: []byte(part.Table.Topic)}, {Int: int64(m.Partition)}, {Int: part.Table.Epoch}, {Int: m.From}, {Int: m.To},
+			})
 		}
 	}
 	if c.moveSQL == "" {
@@ -44,9 +47,10 @@ func (c *Conn) queueMoves(ctx context.Context, parts []target.Part) error {
 		if c.settingsSQL = "SELECT set_config('lock_timeout', '0', true), " + giveUpWhenIdle + ", " + byIndex; lz4 {
 			c.settingsSQL += ", set_config('default_toast_compression', 'lz4', true)"
 		}
-		c.moveSQL = `WITH moved AS (UPDATE ` + c.job.Own("marks") + ` m SET next_offset = s.next FROM ` + unnest(moveColumns, 1) + ` s
-			WHERE m.consumer_group = $1 AND m.topic = s.topic AND m.partition = s.partition AND m.next_offset = s.was AND m.epoch >= s.epoch RETURNING 1)
-			SELECT 1 / (count(*) = cardinality($2::text[]))::integer FROM moved`
+		// With the group as a constant, PostgreSQL would read all of its marks once for each that moves.
+		c.moveSQL = `WITH moved AS (UPDATE ` + c.job.Own("marks") + ` t SET next_offset = s.next FROM ` + unnest(moveColumns) + ` s
+			WHERE ` + lookUp(moveColumns[:3]) + ` AND t.next_offset = s.was AND t.epoch >= s.epoch RETURNING 1)
+			SELECT 1 / (count(*) = cardinality($1::text[]))::integer FROM moved`
 	}
 	if c.depth > 0 {
 		c.queue("SAVEPOINT millrace", nil)
@@ -54,6 +58,6 @@ func (c *Conn) queueMoves(ctx context.Context, parts []target.Part) error {
 		c.queue(begin, nil)
 	}
 	c.queue(c.settingsSQL, nil)
-	c.queue(c.moveSQL, slices.Concat([][]byte{[]byte(c.job.Group)}, moves.parameters()))
+	c.queue(c.moveSQL, moves.parameters())
 	return nil
 }

@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -19,6 +18,8 @@ type relation struct {
 	key []column
 	// upsert takes arrays of columns. remove takes arrays of the key, or for a multiset of columns and a count.
 	upsert, remove, copyIn string
+	// upsertLarge is upsert for rows with large values, and leaves those in place that have not changed.
+	upsertLarge string
 	// copyRest counts the batches that go without COPY, after it met rows that were there.
 	copyRest atomic.Int32
 }
@@ -33,22 +34,6 @@ func relationOf(of *target.Relation) *relation {
 	return &relation{of: of, name: of.Name, columns: columnsOf(of.Columns), key: columnsOf(of.Key)}
 }
 
-// Compile implements target.Database.
-func (c *Conn) Compile(of *target.Relation) target.Sink {
-	r, name := relationOf(of), of.Name
-	r.copyIn = "COPY " + name.SQL() + " (" + list(r.columns, "%s") + ") FROM STDIN (FORMAT binary)"
-	r.upsert = r.upsertFrom(unnest(r.columns, 0), false)
-	if r.keyless() {
-		r.remove = r.removeCopies(unnest(append(slices.Clip(r.columns), countColumn), 0))
-	} else {
-		r.remove = "DELETE FROM " + name.SQL() + " t USING " + unnest(r.key, 0) + " s WHERE " + r.of.SameKey("t", "s")
-	}
-	return r
-}
-
-// countColumn says how many copies of a keyless row to remove. No name in MySQL ends in a space.
-var countColumn = column{name: "copies ", typ: "bigint", wire: wireTypes[schema.KindInt64], kind: schema.KindInt64}
-
 func (r *relation) keyless() bool { return len(r.key) == 0 }
 
 var quote = target.Quote
@@ -60,16 +45,6 @@ func list(columns []column, format string) string {
 		parts[i] = strings.ReplaceAll(format, "%s", quote(columns[i].name))
 	}
 	return strings.Join(parts, ", ")
-}
-
-// unnest returns a subquery that turns array parameters, after the first skip, back into rows.
-// In the select list the arrays are read in step, and nothing is stored in between.
-func unnest(columns []column, skip int) string {
-	parts := make([]string, len(columns))
-	for i, c := range columns {
-		parts[i] = c.fromWire(fmt.Sprintf("unnest($%d::%s[])", skip+i+1, c.wire.name)) + " AS " + quote(c.name)
-	}
-	return "(SELECT " + strings.Join(parts, ", ") + ")"
 }
 
 // sameRow compares stored bytes, so it tells apart what = does not, and takes NULL for NULL.
@@ -139,31 +114,6 @@ func (r *relation) assignments(values map[string]string) string {
 // rowHash returns the expression that hashIndex holds. prefix is an alias with its dot, or empty.
 func (r *relation) rowHash(prefix string) string {
 	return "hash_record_extended(ROW(" + r.typed(prefix, true) + "), 0)"
-}
-
-// removeCopies deletes as many copies of each row of source as its count says.
-func (r *relation) removeCopies(source string) string {
-	return fmt.Sprintf("DELETE FROM %[1]s d USING %[2]s s, LATERAL (SELECT t.tableoid, t.ctid FROM %[1]s t WHERE %[3]s = %[4]s AND %[5]s AND %[7]s LIMIT s.%[6]s) m"+
-		" WHERE d.ctid = m.ctid AND d.tableoid = m.tableoid",
-		r.name.SQL(), source, r.rowHash("t."), r.rowHash("s."), r.sameRow("t", "s"), quote(countColumn.name), r.own("t", false))
-}
-
-// upsertFrom writes the rows of source. MERGE is safe because the marks admit one
-// writer per key, and unlike ON CONFLICT it does not lock a row before updating it.
-func (r *relation) upsertFrom(source string, onlyIfDifferent bool) string {
-	names := list(r.columns, "%s")
-	if r.keyless() {
-		return "INSERT INTO " + r.name.SQL() + " (" + names + ") SELECT " + names + " FROM " + source + " s"
-	}
-	sql := "MERGE INTO " + r.name.SQL() + " t USING " + source + " s ON " + r.of.SameKey("t", "s")
-	if others := slices.DeleteFunc(slices.Clone(r.columns), func(c column) bool { return c.key }); len(others) > 0 {
-		sql += " WHEN MATCHED"
-		if onlyIfDifferent {
-			sql += " AND NOT " + r.sameRow("t", "s")
-		}
-		sql += " THEN UPDATE SET " + list(others, "%s = s.%s")
-	}
-	return sql + " WHEN NOT MATCHED THEN INSERT (" + names + ") VALUES (" + list(r.columns, "s.%s") + ")"
 }
 
 func (r *relation) create() string {

@@ -2,15 +2,15 @@ package postgres
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/millrace-cdc/millrace/apply/internal/target"
 )
@@ -25,19 +25,19 @@ type writing struct {
 	// queued are the statements of the next round trip, and open is set once one has begun a transaction.
 	queued *pgconn.Batch
 	open   bool
-	// copied is set once the write has used COPY, and sliced once it has split a part.
-	copied, sliced bool
+	// copied is set once the write has used COPY.
+	copied bool
 	// settingsSQL and moveSQL begin every write.
 	settingsSQL, moveSQL string
 }
 
 const (
-	// copyRows is the least number of new rows for which COPY repays its round trips.
-	copyRows = 200
+	// COPY repays its round trips from so many new rows on, or so many bytes of them.
+	copyRows, copyBytes = 200, 256 << 10
+	// largeRow is the size from which PostgreSQL stores a row's values apart from it.
+	largeRow = 2 << 10
 	// copyRestBatches is how long a table goes without COPY once its new rows turned out to be there.
 	copyRestBatches = 8
-	// sliceRows is how many changes a lone writer encodes while the server works on those before.
-	sliceRows = 4000
 )
 
 var binaryFormat = []int16{pgtype.BinaryFormatCode}
@@ -45,7 +45,7 @@ var binaryFormat = []int16{pgtype.BinaryFormatCode}
 // Write implements target.Database.
 func (c *Conn) Write(ctx context.Context, parts []target.Part) error {
 	err := c.attempt(ctx, parts, true)
-	if sqlState(err) == uniqueViolation && (c.copied || c.sliced) { // or a delete of a later slice frees the value
+	if sqlState(err) == uniqueViolation && c.copied { // a row was not new after all
 		for _, part := range parts {
 			compiled(part.Table.Sinks[0]).copyRest.Store(copyRestBatches)
 		}
@@ -57,11 +57,11 @@ func (c *Conn) Write(ctx context.Context, parts []target.Part) error {
 	return err
 }
 
-// attempt runs a write. If hasty is set it may use COPY and slices, without which it takes one round trip.
-func (c *Conn) attempt(ctx context.Context, parts []target.Part, hasty bool) (err error) {
+// attempt runs a write. Without COPY it takes one round trip.
+func (c *Conn) attempt(ctx context.Context, parts []target.Part, mayCopy bool) (err error) {
 	c.deadline = c.watch()
 	defer c.deadline.Stop()
-	c.queued, c.open, c.copied, c.sliced, c.encoder.nuls = &pgconn.Batch{}, false, false, false, 0
+	c.queued, c.open, c.copied, c.encoder.nuls = &pgconn.Batch{}, false, false, 0
 	defer func() {
 		if err != nil && c.open && c.db.PgConn().TxStatus() != 'I' {
 			_ = c.undo(ctx) // if this fails, the connection is closed
@@ -73,17 +73,10 @@ func (c *Conn) attempt(ctx context.Context, parts []target.Part, hasty bool) (er
 		return err
 	}
 	for _, part := range parts {
-		rest := &compiled(part.Table.Sinks[0]).copyRest
-		copying := hasty && len(part.Changes) >= copyRows && (rest.Load() <= 0 || rest.Add(-1) < 0)
-		size := max(len(part.Changes), 1)
-		if hasty && c.depth > 0 && size > sliceRows && !part.Table.Shape.Keyless() && slices.ContainsFunc(part.Changes, isOld) {
-			size, c.sliced = sliceRows, true
-		}
+		copying := mayCopy && worthCopying(part)
 		for _, sink := range part.Table.Sinks {
-			for changes := range slices.Chunk(part.Changes, size) {
-				if err := c.writeTo(ctx, compiled(sink), target.Part{Table: part.Table, Changes: changes}, copying); err != nil {
-					return fmt.Errorf("write to %s: %w", part.Table.Target, err)
-				}
+			if err := c.writeTo(ctx, compiled(sink), part, copying); err != nil {
+				return fmt.Errorf("write to %s: %w", part.Table.Target, err)
 			}
 		}
 	}
@@ -93,6 +86,16 @@ func (c *Conn) attempt(ctx context.Context, parts []target.Part, hasty bool) (er
 		c.queue("COMMIT", nil)
 	}
 	return c.send(ctx)
+}
+
+// worthCopying reports whether a part is large enough for COPY, and its table is not resting from it.
+func worthCopying(part target.Part) bool {
+	size := 0
+	for _, change := range part.Changes[:min(len(part.Changes), copyRows)] {
+		size += len(change.Value)
+	}
+	rest := &compiled(part.Table.Sinks[0]).copyRest
+	return (len(part.Changes) >= copyRows || size >= copyBytes) && (rest.Load() <= 0 || rest.Add(-1) < 0)
 }
 
 // queue adds a statement to the next round trip. Its parameters are binary.
@@ -123,50 +126,62 @@ const byIndex = `set_config('plan_cache_mode', 'force_generic_plan', true), set_
 	set_config('enable_seqscan', 'off', true), set_config('enable_hashjoin', 'off', true),
 	set_config('enable_mergejoin', 'off', true), set_config('enable_material', 'off', true), set_config('enable_memoize', 'off', true)`
 
+// writeTo writes a part to one relation. Deletes go first, since they may free a value in a unique index of the user's.
 func (c *Conn) writeTo(ctx context.Context, r *relation, part target.Part, copying bool) error {
 	s := &c.sets
-	var sending errgroup.Group
-	if c.sliced {
-		sending.Go(func() error { return c.send(ctx) })
-	}
-	if err := cmp.Or(s.fill(&c.reader, &c.encoder, part, r, copying), sending.Wait()); err != nil {
+	if err := s.fill(&c.reader, &c.encoder, part, r, copying); err != nil {
 		return err
 	}
 	if s.removed.rows > 0 {
-		if r.keyless() {
-			if err := c.send(ctx); err != nil {
-				return err
-			}
-			c.deadline.Stop() // a large table's index takes its time
-			if err := c.ensureIndex(ctx, r.hashIndex()); err != nil {
-				return err
-			}
-			c.deadline.Reset(answerTimeout)
+		if err := c.indexMultiset(ctx, r); err != nil {
+			return err
 		}
 		c.queue(r.remove, s.removed.parameters())
 	}
-	if s.copied >= copyRows {
-		if fits, err := c.sendAndCheckCopy(ctx, r); err != nil {
+	if s.copied >= copyRows || len(s.stream) >= copyBytes {
+		if err := c.copyNew(ctx, r); err != nil {
 			return err
-		} else if c.copied = c.copied || fits; fits {
-			if _, err := c.db.PgConn().CopyFrom(ctx, bytes.NewReader(append(s.stream, copyTrailer...)), r.copyIn); err != nil {
-				return Classify(err)
-			}
-			s.copied = 0
 		}
 	}
-	if s.mergeCopied(); s.written.rows > 0 {
+	switch s.mergeCopied(); {
+	case s.written.rows == 0:
+	case s.written.bytes() > s.written.rows*largeRow:
+		c.queue(r.upsertLarge, s.written.parameters())
+	default:
 		c.queue(r.upsert, s.written.parameters())
 	}
 	return nil
 }
 
-// sendAndCheckCopy reports whether a table is fit for COPY. That names no types, so another type
-// of the same width would be silently wrong. And only a unique key notices that a row is not new after all.
-func (c *Conn) sendAndCheckCopy(ctx context.Context, r *relation) (bool, error) {
-	if err := c.send(ctx); err != nil {
-		return false, err
+// indexMultiset gives a keyless table the index that its deletes need.
+func (c *Conn) indexMultiset(ctx context.Context, r *relation) error {
+	if !r.keyless() {
+		return nil
 	}
+	if err := c.send(ctx); err != nil {
+		return err
+	}
+	c.deadline.Stop() // a large table's index takes its time
+	defer c.deadline.Reset(answerTimeout)
+	return c.ensureIndex(ctx, r.hashIndex())
+}
+
+// copyNew writes the new rows by COPY, if the table is fit for that.
+func (c *Conn) copyNew(ctx context.Context, r *relation) error {
+	if err := c.send(ctx); err != nil {
+		return err
+	}
+	if fit, err := c.fitForCopy(ctx, r); err != nil || !fit {
+		return err
+	}
+	c.copied, c.sets.copied = true, 0
+	_, err := c.db.PgConn().CopyFrom(ctx, io.MultiReader(bytes.NewReader(c.sets.stream), strings.NewReader(copyTrailer)), r.copyIn)
+	return Classify(err)
+}
+
+// fitForCopy checks a table's types and key. COPY names no types, so another type of the same
+// width would be silently wrong. And only a unique key notices that a row is not new after all.
+func (c *Conn) fitForCopy(ctx context.Context, r *relation) (bool, error) {
 	result := c.db.PgConn().ExecParams(ctx, "SELECT "+list(r.columns, "%s")+" FROM "+r.name.SQL()+" LIMIT 0", nil, nil, nil, nil)
 	fits := slices.EqualFunc(result.FieldDescriptions(), r.columns, func(f pgconn.FieldDescription, c column) bool { return f.DataTypeOID == c.wire.oid && !c.converted })
 	if _, err := result.Close(); err != nil || !fits || r.keyless() {

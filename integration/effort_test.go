@@ -1,0 +1,72 @@
+package integration
+
+import (
+	"fmt"
+	"testing"
+)
+
+// These tests count PostgreSQL's work, which unlike time does not depend on the machine.
+
+// checkStatistics stops the services, whose sessions then report what they did, and compares the rows of a query.
+func (j *job) checkStatistics(query string, want ...string) {
+	j.t.Helper()
+	j.stopAll()
+	j.awaitRows("SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'millrace'", "0")
+	must(j.t, j.checkRows(query, want...))
+}
+
+func TestTableThatWasVacuumedEmptyIsNotScannedForEachRow(t *testing.T) {
+	t.Parallel()
+	const rows = 1500
+	j := newJobOn(t, plain, postgres)
+	j.createFence()
+	j.createItems("queue", rows)
+	j.createChild("attempts", "queue", cascades, rows, rows)
+	j.startSynced()
+	j.exec("DELETE FROM queue")
+	j.settle()
+	j.execTarget("ALTER TABLE st_queue SET (autovacuum_enabled = off)", "ALTER TABLE st_attempts SET (autovacuum_enabled = off)")
+	j.await("statistics of pages without rows", func() error {
+		j.execTarget("VACUUM (ANALYZE, TRUNCATE off) st_queue, st_attempts")
+		return j.checkRows("SELECT count(*) FROM pg_class WHERE relname IN ('st_queue', 'st_attempts') AND reltuples = 0 AND relpages > 0", "2")
+	})
+
+	for _, statement := range []string{
+		"INSERT INTO queue SELECT n, 'new' FROM " + numbers(rows), "INSERT INTO attempts SELECT id, id FROM queue",
+		"UPDATE queue SET name = 'taken'", "DELETE FROM queue WHERE id % 2 = 0",
+	} {
+		j.exec(statement)
+		j.settle()
+	}
+	// Each comparison by the test itself is a sequential scan, and so not counted.
+	j.checkStatistics(fmt.Sprintf("SELECT relname, idx_tup_fetch BETWEEN 1 AND %d FROM pg_stat_user_tables WHERE relname IN ('st_queue', 'st_attempts') ORDER BY 1", 20*rows),
+		"st_attempts|t", "st_queue|t")
+}
+
+func TestLargeValueThatIsUnchangedIsNotStoredAgain(t *testing.T) {
+	t.Parallel()
+	j := newJobOn(t, plain, postgres)
+	j.createFence()
+	const random = "CONCAT(RANDOM_BYTES(1024), RANDOM_BYTES(1024), RANDOM_BYTES(1024), RANDOM_BYTES(1024))"
+	j.exec("CREATE TABLE files (id INT PRIMARY KEY, views INT, body BLOB, note TEXT CHARSET utf8mb4, doc JSON)",
+		"INSERT INTO files SELECT n, 0, "+random+", HEX("+random+"), JSON_ARRAY(1.0, HEX("+random+")) FROM "+numbers(40))
+	j.startSynced()
+	toast, err := j.targetRows("SELECT reltoastrelid::regclass FROM pg_class WHERE relname = 'st_files'")
+	must(t, err)
+	stored := "SELECT count(DISTINCT chunk_id), sum(DISTINCT chunk_id::bigint) FROM " + toast[0]
+	before, err := j.targetRows(stored)
+	must(t, err)
+
+	j.exec("UPDATE files SET views = 1")
+	j.settle()
+	must(t, j.checkRows(stored, before...))
+	must(t, j.checkRows("SELECT count(DISTINCT chunk_id) FROM "+toast[0], "120"))
+
+	// Values that differ in little, or that = takes for the same.
+	j.exec("UPDATE files SET body = IF(id % 2, NULL, REVERSE(body)), note = LOWER(note), doc = JSON_SET(doc, '$[0]', 1)")
+	j.settle()
+	must(t, j.checkRows("SELECT DISTINCT doc ->> 0 FROM st_files", "1"))
+	j.exec("UPDATE files SET body = 'back' WHERE body IS NULL")
+	j.settle()
+	j.stopAll()
+}
