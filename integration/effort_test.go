@@ -17,7 +17,7 @@ func (j *job) checkStatistics(query string, want ...string) {
 
 func TestTableThatWasVacuumedEmptyIsNotScannedForEachRow(t *testing.T) {
 	t.Parallel()
-	const rows = 1500
+	const rows = 8000
 	j := newJobOn(t, plain, postgres)
 	j.createFence()
 	j.createItems("queue", rows)
