@@ -1,5 +1,3 @@
-// Package envelope writes and reads Debezium's change envelopes, in Avro and JSON.
-// A table's shape is compiled once; after that a row costs no allocation.
 package envelope
 
 import (

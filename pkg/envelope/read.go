@@ -97,10 +97,9 @@ func (r *Reader) decimal(f *field, b []byte) []byte {
 
 // DecimalScale returns the number of digits after the point, and whether the text is one that a DECIMAL prints.
 func DecimalScale(text []byte) (scale int, ok bool) {
-	const maxDigits = 65
 	whole, fraction, _ := bytes.Cut(bytes.TrimPrefix(text, []byte("-")), []byte("."))
 	digits := func(b []byte) bool { return len(bytes.TrimLeft(b, "0123456789")) == 0 }
-	return len(fraction), len(whole) > 0 && len(whole)+len(fraction) <= maxDigits && digits(whole) && digits(fraction)
+	return len(fraction), len(whole) > 0 && len(whole)+len(fraction) <= schema.MaxDigits && digits(whole) && digits(fraction)
 }
 
 func (r *Reader) timestamp(text []byte) int64 {

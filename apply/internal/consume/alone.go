@@ -92,15 +92,12 @@ func (m *Member) awaitElection(ctx context.Context) error {
 
 // consumeAlone reads the partitions that have these marks, if their tables are active and it does not yet.
 func (m *Member) consumeAlone(marks map[target.Partition]int64) {
-	starts := map[string]map[int32]kgo.Offset{}
+	starts := byPartition[kgo.Offset]{}
 	for id, mark := range marks {
 		if t := m.tables[id.Topic]; t == nil || !t.Active() || m.partitions[id] != nil {
 			continue
 		}
-		if starts[id.Topic] == nil {
-			starts[id.Topic] = map[int32]kgo.Offset{}
-		}
-		starts[id.Topic][id.Number] = kgo.NewOffset().At(m.own(id, mark).fetched)
+		starts.set(id, kgo.NewOffset().At(m.own(id, mark).fetched))
 	}
 	m.client.AddConsumePartitions(starts)
 }

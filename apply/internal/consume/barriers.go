@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/millrace-cdc/millrace/apply/internal/target"
 	"github.com/millrace-cdc/millrace/pkg/control"
 	"github.com/millrace-cdc/millrace/pkg/kafka"
@@ -15,6 +17,7 @@ import (
 // barrierBytes bounds the barriers that are read ahead, by their size in Kafka. The first of them never waits for a later one.
 const barrierBytes = 4 << 20
 
+// table is a topic, and the barriers that wait on it. Member.mu guards it.
 type table struct {
 	// Table is the last state seen in the target. It is nil before the first barrier has run.
 	*target.Table
@@ -37,7 +40,8 @@ type barrier struct {
 	// active is set while the barrier waits for a writer, or one has it.
 	active bool
 	done   bool
-	pause  time.Duration
+	// pause is how long the last attempt waited for other members.
+	pause time.Duration
 }
 
 // endsBefore reports whether the table gives up its target before a barrier. t may be nil.
@@ -60,22 +64,17 @@ func (t *table) nextOffset(partition int32) int64 {
 
 // readControl queues each barrier on its tables.
 func (m *Member) readControl(ctx context.Context) error {
-	for {
-		fetches := kafka.Poll(ctx, m.admin)
-		if err := fetches.Err(); err != nil {
-			return fmt.Errorf("read %s: %w", control.Topic(m.Target.Job), kafka.Classify(err))
-		}
-		for record := range fetches.RecordsAll() {
-			parsed, err := control.Parse(record.Value)
-			if err != nil {
-				if !errors.Is(err, control.ErrNewer) {
-					err = fmt.Errorf("%w, so %w", err, control.ErrGap)
-				}
-				return fmt.Errorf("offset %d of %s cannot be read: %w", record.Offset, record.Topic, err)
-			}
+	return kafka.Follow(ctx, m.admin, control.Topic(m.Target.Job), func(record *kgo.Record) error {
+		parsed, err := control.Parse(record.Value)
+		if err == nil {
 			m.enqueue(&barrier{Barrier: parsed, offset: record.Offset, size: len(record.Value), published: record.Timestamp})
+			return nil
 		}
-	}
+		if !errors.Is(err, control.ErrNewer) {
+			err = fmt.Errorf("%w, so %w", err, control.ErrGap)
+		}
+		return fmt.Errorf("offset %d of %s cannot be read: %w", record.Offset, record.Topic, err)
+	})
 }
 
 func (m *Member) enqueue(b *barrier) {
@@ -191,6 +190,11 @@ func (m *Member) runBarrier(ctx context.Context, conn *target.Conn, b *barrier) 
 		})
 		return nil
 	}
+	return m.pass(b, after, marks)
+}
+
+// pass takes over the tables as a barrier has left them, and reads those that are new. marks is for whole transactions.
+func (m *Member) pass(b *barrier, after []*target.Table, marks map[target.Partition]int64) error {
 	for i, t := range b.tables {
 		if t.Table != nil && after[i].Epoch <= t.Epoch {
 			continue

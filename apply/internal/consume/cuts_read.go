@@ -29,19 +29,14 @@ func (m *Member) readCuts(ctx context.Context) error {
 		return err
 	}
 	defer reader.Close()
-	for {
-		fetches := kafka.Poll(ctx, reader)
-		if err := fetches.Err(); err != nil {
-			return fmt.Errorf("read %s: %w", name, kafka.Classify(err))
+	return kafka.Follow(ctx, reader, name, func(record *kgo.Record) error {
+		c := &cut{next: record.Offset + 1}
+		if err := control.Unmarshal(record.Value, control.Version, &c.Cut); err != nil {
+			return fmt.Errorf("offset %d of %s cannot be read: %w; delete that topic, which capture creates again", record.Offset, name, err)
 		}
-		for record := range fetches.RecordsAll() {
-			c := &cut{next: record.Offset + 1}
-			if err := control.Unmarshal(record.Value, control.Version, &c.Cut); err != nil {
-				return fmt.Errorf("offset %d of %s cannot be read: %w; delete that topic, which capture creates again", record.Offset, name, err)
-			}
-			m.enqueueCut(c)
-		}
-	}
+		m.enqueueCut(c)
+		return nil
+	})
 }
 
 func (m *Member) enqueueCut(c *cut) {

@@ -63,12 +63,13 @@ func (m *Member) awaitRoom() (waiting map[string][]int32, stopping bool) {
 	return waiting, false
 }
 
-// park bounds the memory of records past the goal, of which every partition can have a fetch. It lets go on those that the goal has reached.
+// park is for whole transactions, where every partition can hold a fetch of records past the goal. When they
+// take too much memory it drops them, and has them fetched again once the goal has come that far.
 func (m *Member) park() {
 	if m.cuts == nil {
 		return
 	}
-	back := map[string]map[int32]kgo.EpochOffset{}
+	back := byPartition[kgo.EpochOffset]{}
 	for _, p := range m.partitions {
 		switch {
 		case p.parked && p.fetched < max(m.limit(p), p.table.nextOffset(p.Number)):
@@ -76,15 +77,13 @@ func (m *Member) park() {
 		case m.queued >= 2*queueBytes && !p.parked && p.blocked() && p.queue[0].Offset >= m.limit(p):
 			m.account(p, -sizeOf(p.queue))
 			p.parked, m.parked, p.fetched, p.queue = true, m.parked+1, p.queue[0].Offset, nil
-			if back[p.Topic] == nil {
-				back[p.Topic] = map[int32]kgo.EpochOffset{}
-			}
-			back[p.Topic][p.Number] = kgo.EpochOffset{Epoch: -1, Offset: p.fetched}
+			back.set(p.Partition, kgo.EpochOffset{Epoch: -1, Offset: p.fetched})
 		}
 	}
 	m.client.SetOffsets(back)
 }
 
+// blocked reports whether the queue waits at a barrier or the goal.
 func (p *partition) blocked() bool { return len(p.queue) > 0 && !p.busy && !p.scheduled }
 
 func (m *Member) blockedBytes() (total int) {

@@ -1,6 +1,3 @@
-// Package consume is one member of apply's consumer group. It queues each
-// partition's records, hands them to writers in batches, and holds a partition
-// at a barrier until that has run.
 package consume
 
 import (

@@ -1,18 +1,13 @@
 package consume
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"slices"
 
-	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/millrace-cdc/millrace/apply/internal/batch"
 	"github.com/millrace-cdc/millrace/apply/internal/foreign"
 	"github.com/millrace-cdc/millrace/apply/internal/target"
-	"github.com/millrace-cdc/millrace/pkg/control"
 )
 
 const (
@@ -20,17 +15,6 @@ const (
 	writeBytes      = 8 << 20
 	writePartitions = 32
 )
-
-// share is what a writer took from one partition.
-type share struct {
-	*partition
-	table   *target.Table
-	records []*kgo.Record
-	move    target.Move
-	size    int
-	// stray is the first record that is not of the table's epoch, but of an earlier one or of none.
-	stray *kgo.Record
-}
 
 // runWriters returns when the member is stopping and the writes under way are done.
 func (m *Member) runWriters(ctx context.Context) error {
@@ -53,6 +37,7 @@ func (m *Member) runWriters(ctx context.Context) error {
 	return group.Wait()
 }
 
+// writer is one connection to the target, and the memory that its writes reuse.
 type writer struct {
 	*Member
 	conn    *target.Conn
@@ -64,7 +49,7 @@ type writer struct {
 	holding bool
 }
 
-// work is one thing for a writer to do.
+// work is one thing for a writer to do, or with no field set nothing more.
 type work struct {
 	barrier *barrier
 	shares  []share
@@ -79,33 +64,39 @@ func (w *writer) run(ctx context.Context) (err error) {
 		}
 	}()
 	for err == nil {
-		next := w.next()
-		if w.cuts != nil && !w.holding && (next.barrier != nil || next.shares != nil) {
-			w.gate.Lock()
-			w.holding, err = true, w.conn.Hold(ctx)
-		}
-		switch {
+		switch next := w.next(); {
 		case next.shares != nil:
-			if err == nil && w.Debezium == nil {
-				err = w.write(ctx, next.shares)
-			}
-			for i := 0; err == nil && w.Debezium != nil && i < len(next.shares); i++ {
-				err = w.writeForeign(ctx, next.shares[i])
-			}
-			w.written(next.shares, err == nil)
-		case err != nil:
+			err = w.writeShares(ctx, next.shares)
 		case next.barrier != nil:
-			err = w.runBarrier(ctx, w.conn, next.barrier)
-		case next.commit:
-			if err = w.conn.Commit(ctx); err == nil {
-				w.holding = false
-				w.gate.Unlock()
+			if err = w.hold(ctx); err == nil {
+				err = w.runBarrier(ctx, w.conn, next.barrier)
 			}
+		case next.commit:
+			err = w.commit(ctx)
 		default:
 			return nil
 		}
 	}
 	return err
+}
+
+// hold opens the transaction that lasts until the goal, if whole transactions are written.
+func (w *writer) hold(ctx context.Context) error {
+	if w.cuts == nil || w.holding {
+		return nil
+	}
+	w.gate.Lock()
+	w.holding = true
+	return w.conn.Hold(ctx)
+}
+
+func (w *writer) commit(ctx context.Context) error {
+	if err := w.conn.Commit(ctx); err != nil {
+		return err
+	}
+	w.holding = false
+	w.gate.Unlock()
+	return nil
 }
 
 // next waits for work. It returns none when the member is stopping.
@@ -138,79 +129,4 @@ func (w *writer) next() (next work) {
 		}
 		m.changed.Wait()
 	}
-}
-
-// take removes from the queue what may be written now.
-func (p *partition) take(room int, limit int64) share {
-	s := share{partition: p, table: p.table.Table, move: target.Move{Partition: p.Number, From: p.mark, To: p.position}}
-	n := 0
-	for ; n < len(p.queue) && s.size < room && p.queue[n].Offset < limit; n++ {
-		record := p.queue[n]
-		if epoch := control.EpochOf(record); epoch > s.table.Epoch {
-			break
-		} else if epoch < s.table.Epoch && s.stray == nil && !record.Attrs.IsControl() {
-			s.stray = record
-		}
-		s.size, s.move.To = s.size+size(record), record.Offset+1
-	}
-	if n > 0 {
-		p.writing = p.queue[0]
-	}
-	s.records, p.queue = p.queue[:n:n], p.queue[n:]
-	p.busy, p.overdue = true, false
-	return s
-}
-
-func (w *writer) write(ctx context.Context, shares []share) error {
-	var parts []target.Part
-	defer func() { clear(w.changes) }()
-	w.changes = w.changes[:0]
-	slices.SortFunc(shares, func(a, b share) int { return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Number, b.Number)) })
-	start := 0
-	for _, s := range shares {
-		if s.stray != nil && control.EpochOf(s.stray) > 0 { // another member wrote it, and went past the next barrier
-			return target.ErrMoved
-		} else if s.stray != nil {
-			return fmt.Errorf("%w: %s, partition %d, offset %d was not written by capture, which alone may write to that topic",
-				control.ErrGap, s.Topic, s.Number, s.stray.Offset)
-		}
-		if len(parts) == 0 || parts[len(parts)-1].Table != s.table {
-			parts, start = append(parts, target.Part{Table: s.table}), len(w.changes)
-		}
-		w.changes = w.reducer.Reduce(w.changes, s.table.Codec, s.table.Shape.Keyless(), s.records)
-		part := &parts[len(parts)-1]
-		part.Changes, part.Moves = w.changes[start:], append(part.Moves, s.move)
-	}
-	if w.DeadLetters == nil {
-		return w.conn.Write(ctx, parts, nil)
-	}
-	return w.conn.Write(ctx, parts, w.DeadLetters.Keeper())
-}
-
-// written gives partitions back. After a failure the run ends, and nothing more is taken.
-func (m *Member) written(shares []share, ok bool) {
-	offsets := map[string]map[int32]kgo.EpochOffset{}
-	for _, s := range shares {
-		if offsets[s.Topic] == nil {
-			offsets[s.Topic] = map[int32]kgo.EpochOffset{}
-		}
-		if offsets[s.Topic][s.Number] = (kgo.EpochOffset{Epoch: -1, Offset: s.move.To}); ok {
-			m.Watch.wrote(s.Topic, countData(s.records))
-		}
-		clear(s.records) // the queue's array would keep them alive
-	}
-	if ok {
-		m.member.MarkCommitOffsets(offsets)
-	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.stopping = m.stopping || !ok
-	for _, s := range shares {
-		if s.busy, s.writing = false, nil; ok {
-			s.mark, s.position = s.move.To, s.move.To
-			m.account(s.partition, -s.size)
-			m.consider(s.partition.table)
-		}
-	}
-	m.changed.Broadcast()
 }

@@ -67,9 +67,9 @@ var (
 	nul         = []byte{0}
 	replacement = []byte("\uFFFD")
 	// In a key, NUL must differ from a real U+FFFD. So the noncharacter U+FDD0 follows it, and a real U+FDD0 is doubled.
-	keyEscape        = []byte("\uFDD0")
-	keyEscapeDoubled = []byte("\uFDD0\uFDD0")
-	keyReplacement   = []byte("\uFFFD\uFDD0")
+	keyEscape        = []byte(string(schema.NULMark))
+	keyEscapeDoubled = bytes.Repeat(keyEscape, 2)
+	keyReplacement   = slices.Concat(replacement, keyEscape)
 )
 
 func (e *encoder) text(dst, text []byte, key bool) []byte {

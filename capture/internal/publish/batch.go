@@ -1,4 +1,3 @@
-// Package publish writes rows, barriers and state to Kafka, a transaction at a time.
 package publish
 
 import (
@@ -49,7 +48,7 @@ type slab = [slabBytes]byte
 
 var (
 	slabs   = sync.Pool{New: func() any { return new(slab) }}
-	batches = sync.Pool{New: func() any { return new(Batch) }}
+	batches = sync.Pool{New: func() any { return &Batch{tables: map[*Table]bool{}} }}
 )
 
 // Batch collects encoded records. Their bytes lie in slabs that later batches reuse.
@@ -59,7 +58,10 @@ type Batch struct {
 	// End is the cut after the batch, without its extents.
 	End control.Cut
 
-	records  []kgo.Record
+	records []kgo.Record
+	// tables are those that have records, and last is the latest one's.
+	tables   map[*Table]bool
+	last     *Table
 	barriers []placed
 	sides    []*kgo.Record
 	state    []state.Record
@@ -85,12 +87,16 @@ func (b *Batch) Release() {
 		slabs.Put(s)
 	}
 	clear(b.records)
-	*b = Batch{records: b.records[:0], scratch: b.scratch}
+	clear(b.tables)
+	*b = Batch{records: b.records[:0], tables: b.tables, scratch: b.scratch}
 	batches.Put(b)
 }
 
 // Len returns the number of records.
 func (b *Batch) Len() int { return len(b.records) }
+
+// Tables returns the number of tables whose changes were added.
+func (b *Batch) Tables() int { return len(b.tables) }
 
 // Empty reports whether the batch has nothing for consumers.
 func (b *Batch) Empty() bool { return len(b.records) == 0 && len(b.barriers) == 0 && len(b.sides) == 0 }

@@ -108,6 +108,9 @@ func (b *Batch) add(t *Table, key []byte, c *Change, headers []kgo.RecordHeader)
 	b.records = append(b.records, kgo.Record{Topic: t.Topic.Name, Key: key, Value: value, Headers: headers})
 	record := &b.records[len(b.records)-1]
 	b.Bytes += recordBytes
+	if t != b.last {
+		b.last, b.tables[t] = t, true
+	}
 	// Without a key, only one partition keeps a row's changes in order.
 	if key != nil && t.Topic.Partitions > 1 {
 		record.Partition = int32(byKey.Partition(record, int(t.Topic.Partitions)))

@@ -2,7 +2,6 @@ package publish
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -61,17 +60,12 @@ func parseRequest(record *kgo.Record) Request {
 
 // Run delivers requests until ctx ends.
 func (r *Requests) Run(ctx context.Context) error {
-	for {
-		fetches := kafka.Poll(ctx, r.reader)
-		if err := fetches.Err(); err != nil {
-			return fmt.Errorf("read requests: %w", kafka.Classify(err))
+	return kafka.Follow(ctx, r.reader, "requests", func(record *kgo.Record) error {
+		select {
+		case r.Later <- parseRequest(record):
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
 		}
-		for record := range fetches.RecordsAll() {
-			select {
-			case r.Later <- parseRequest(record):
-			case <-ctx.Done():
-				return ctx.Err()
-			}
-		}
-	}
+	})
 }
