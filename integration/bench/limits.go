@@ -45,7 +45,7 @@ func (d *directCopy) snapshot(ctx context.Context, measured bool) (sample, error
 		return sample{}, err
 	}
 	m := startMeter(pids{mysqld: r.MySQL.PID(), postgres: r.Postgres.PID()})
-	if err := d.pipe(ctx, "SELECT * FROM "+t.name, t.target()); err != nil || !measured {
+	if err := d.pipe(ctx, "SELECT "+list(t.columns, ", ", piped)+" FROM "+t.name, t.target()); err != nil || !measured {
 		return sample{}, err
 	}
 	s := m.read()
@@ -60,6 +60,14 @@ func (d *directCopy) pipe(ctx context.Context, queries, into string) error {
 		"--command", `\copy `+into+` FROM pstdin WITH (NULL 'NULL')`, r.Postgres.AdminURL(d.db))
 	reader.Stdin = strings.NewReader(queries)
 	return pipe(reader, writer)
+}
+
+// piped selects a column in the form that COPY reads.
+func piped(c column) string {
+	if c.postgres == "bytea" {
+		return `CONCAT('\\x', HEX(` + c.name + "))"
+	}
+	return c.name
 }
 
 // mysqlClient is one of MySQL's own programs, as the server's administrator.
@@ -116,7 +124,7 @@ func (d *directCopy) stage(ctx context.Context, b backlog) (batches int, err err
 	var queries strings.Builder
 	for first, changes := 0, b.changes(); first < changes; first += upsertBatchRows {
 		fmt.Fprintf(&queries, "SELECT %d, t.%s IS NULL, %s, %s FROM %s LEFT JOIN %s t ON %s;\n",
-			batches, key.name, key.value, list(t.columns[1:], ", ", columnName),
+			batches, key.name, key.value, list(t.columns[1:], ", ", piped),
 			series(first, min(upsertBatchRows, changes-first), b.rowNumber(d.rows)), t.name, t.matches())
 		batches++
 	}

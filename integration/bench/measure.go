@@ -7,6 +7,7 @@ import (
 	"log"
 	"regexp"
 	"slices"
+	"strings"
 )
 
 type contender int
@@ -83,7 +84,7 @@ func (r *rig) entrants(s scenario, opts options) []*entrant {
 		return r.debeziumInputEntrants(s, runs, opts.limits)
 	}
 	peerRuns := opts.peerRuns
-	if !s.limits { // three runs of the peer on every shape would double the benchmark's time
+	if strings.HasPrefix(s.name, "wide/") { // three runs of the peer on every shape would double the benchmark's time
 		peerRuns = min(peerRuns, 1)
 	}
 	var all []*entrant

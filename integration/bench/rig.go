@@ -25,6 +25,7 @@ var (
 		"--shared_buffers=1GB", "--max_wal_size=8GB", "--checkpoint_timeout=1h", "--track_commit_timestamp=on",
 		// It would clean up after one run in the middle of another. Targets are vacuumed between runs instead.
 		"--autovacuum=off",
+		"--default_toast_compression=lz4", // which apply chooses by itself, and the limits should have too
 	}
 )
 

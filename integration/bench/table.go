@@ -174,8 +174,8 @@ func largeValues() table {
 	return table{name: "documents", keyColumns: 1, columns: []column{
 		idColumn,
 		counter,
-		{name: "document", mysql: "JSON", value: "JSON_OBJECT(" + strings.Join(fields, ", ") + ")"},
-		{name: "image", mysql: "MEDIUMBLOB", value: "CONCAT(" + strings.Join(chunks, ", ") + ")"},
+		{name: "document", mysql: "JSON", value: "JSON_OBJECT(" + strings.Join(fields, ", ") + ")", postgres: "jsonb"},
+		{name: "image", mysql: "MEDIUMBLOB", value: "CONCAT(" + strings.Join(chunks, ", ") + ")", postgres: "bytea"},
 	}}
 }
 

@@ -121,6 +121,7 @@ func wideScenarios(scale float64) []scenario {
 	for i := range all {
 		all[i].name = "wide/" + all[i].name
 		all[i].peer = true
+		all[i].limits = all[i].name == "wide/64kb-values" // here the target's work outweighs all of the peer's
 	}
 	return all
 }
