@@ -132,22 +132,40 @@ func TestMySQLTargetRepeatsNoEarlierAlterAfterAKill(t *testing.T) {
 	must(t, j.checkEqual("child"))
 }
 
+// To convert the table again would bring back the column that the ALTER has renamed.
+func TestMySQLTargetRepeatsNoEarlierConversionAfterAKill(t *testing.T) {
+	t.Parallel()
+	j := newBacklogJob(t, "DELETE FROM parents WHERE id = 1", "DROP TABLE t", "CREATE TABLE t (id INT PRIMARY KEY, c TEXT)", "ALTER TABLE t RENAME COLUMN c TO d")
+	if kills := j.catchUpDying(j.proxyMirror(), regexp.MustCompile(`RENAME COLUMN "c"`)); kills != 1 {
+		t.Errorf("%d kills, want 1", kills)
+	}
+	j.wantRows("SELECT column_name FROM information_schema.columns WHERE table_schema = DATABASE() AND table_name = 'st_t' ORDER BY ordinal_position", "id", "d")
+}
+
 // The ALTER runs on a second connection, and is held up on its way to the server.
 func TestMySQLTargetOutlastsASlowAlter(t *testing.T) {
 	t.Parallel()
 	j := newBacklogJob(t, "DELETE FROM parents WHERE id = 1", swapping)
-	var held, pinged atomic.Bool
+	var cascaded, held, pinged atomic.Bool
 	holding, release := context.WithCancel(t.Context())
 	defer release()
 	j.proxyMirror().trap.Store(&trap{request: func(request []byte) bool {
-		if bytes.Contains(request, []byte("RENAME COLUMN")) && !held.Swap(true) {
+		switch {
+		case bytes.Contains(request, []byte(`"st_child" t WHERE`)):
+			cascaded.Store(true)
+		case bytes.Contains(request, []byte("RENAME COLUMN")) && !held.Swap(true):
 			<-holding.Done()
-		} else if held.Load() && bytes.HasSuffix(request, []byte("DO 0")) {
+		case held.Load() && bytes.HasSuffix(request, []byte("DO 0")):
 			pinged.Store(true)
 		}
 		return false
 	}})
+
+	// The barriers of two tables run in either order, so a lock on its record holds the ALTER back until the delete has run.
+	j.execTarget("BEGIN", "SELECT 1 FROM millrace_tables WHERE consumer_group = '"+j.name+"-millrace' AND topic = '"+j.topic("t")+"' FOR UPDATE")
 	apply := j.startApply()
+	j.await("the delete", func() error { return unless(cascaded.Load(), "not sent") })
+	j.execTarget("ROLLBACK")
 
 	// The waiting transaction stays alive by its pings, and not by a longer timeout, which would outlast a member that freezes.
 	j.await("a ping during the ALTER", func() error { return unless(pinged.Load(), "none; ALTER sent: %t", held.Load()) })

@@ -2,6 +2,7 @@ package mysql
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -19,7 +20,7 @@ type holding struct {
 	held bool
 	// used has texts, table names or whole statements, that name every table which the transaction has locked.
 	used map[string]bool
-	// rebuilt are the tables that would lose their added indexes if the transaction ran again.
+	// rebuilt are the tables that it has created or converted, and would again if it ran again.
 	rebuilt []target.Name
 	// unwanted are the tables to drop after the commit.
 	unwanted []target.Name
@@ -52,8 +53,12 @@ func (c *Conn) changeHeld(ctx context.Context, step target.Step) error {
 	table := step.Subject()
 	switch step.(type) {
 	case target.Alter:
-		// A table keeps only the stamp of its last Alter, so after a crash an earlier one would run twice.
-		// This keeps the next on this connection, where it commits the books of the one before.
+		// After a crash, a table's earlier DDL must not run again over this: a Create or Convert would bring back
+		// former columns, and an Alter would no longer find its stamp. So an Alter that follows one of those
+		// stays on this connection, where it commits their books.
+		if slices.Contains(c.rebuilt, table) {
+			c.use(table.SQL())
+		}
 		defer c.use(table.SQL())
 	case target.Create, target.Convert:
 		c.rebuilt = append(c.rebuilt, table)
