@@ -2,10 +2,13 @@ package integration
 
 import (
 	"fmt"
+	"strings"
 	"testing"
+
+	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// These tests count PostgreSQL's work, which unlike time does not depend on the machine.
+// These tests count the servers' work, which unlike time does not depend on the machine.
 
 // checkStatistics stops the services, whose sessions then report what they did, and compares the rows of a query.
 func (j *job) checkStatistics(query string, want ...string) {
@@ -68,5 +71,20 @@ func TestLargeValueThatIsUnchangedIsNotStoredAgain(t *testing.T) {
 	must(t, j.checkRows("SELECT DISTINCT doc ->> 0 FROM st_files", "1"))
 	j.exec("UPDATE files SET body = 'back' WHERE body IS NULL")
 	j.settle()
+	j.stopAll()
+}
+
+func TestBatchesAreCompressedOnlyIfThatPays(t *testing.T) {
+	t.Parallel()
+	j := newJob(t, plain)
+	j.exec("CREATE TABLE dense (id INT PRIMARY KEY, v BLOB)", "CREATE TABLE sparse LIKE dense",
+		"INSERT INTO dense SELECT n, CONCAT("+strings.Repeat("RANDOM_BYTES(1024), ", 8)+"'') FROM "+numbers(20),
+		"INSERT INTO sparse SELECT n, REPEAT('x', 8192) FROM "+numbers(20))
+	j.startSynced()
+	for table, want := range map[string]kgo.CompressionCodecType{"dense": kgo.CodecNone, "sparse": kgo.CodecSnappy} {
+		if got := j.awaitRecords(j.topic(table), 20)[0].Attrs.CompressionType(); got != uint8(want) {
+			t.Errorf("%s has the codec %d, want %d", table, got, want)
+		}
+	}
 	j.stopAll()
 }

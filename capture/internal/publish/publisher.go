@@ -48,7 +48,10 @@ type Publisher struct {
 // Open connects, and creates the job's own topics.
 func Open(ctx context.Context, job string, settings config.Kafka, naming envelope.TopicTemplate) (*Publisher, error) {
 	p := &Publisher{job: job, settings: settings, naming: naming, queue: make(chan *Batch, 1), idle: make(chan struct{}, 1), ends: map[string][]int64{}}
-	var err error
+	compressor, err := newCompressor()
+	if err != nil {
+		return nil, err
+	}
 	p.client, err = kafka.Connect(ctx, settings,
 		kgo.TransactionalID(job),
 		kgo.TransactionTimeout(commitTimeout),
@@ -56,7 +59,7 @@ func Open(ctx context.Context, job string, settings config.Kafka, naming envelop
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.ManualFlushing(),
 		kgo.MaxBufferedRecords(1<<30), // a batch is bounded in bytes before it gets here
-		kgo.ProducerBatchCompression(kgo.SnappyCompression()),
+		kgo.WithCompressor(compressor),
 		kgo.ProducerBatchMaxBytesFn(p.Limit),
 	)
 	if err != nil {
