@@ -72,6 +72,19 @@ func TestCaptureCheckReportsEverythingAtOnce(t *testing.T) {
 	}
 }
 
+func TestCheckNoticesAReplicaThatLogsNoUpdates(t *testing.T) {
+	t.Parallel()
+	j := newOwnJob(t, "--skip-log-slave-updates")
+	j.createItems("items", 1)
+	j.captureCommand(0, "check")
+	follow := "CHANGE REPLICATION SOURCE TO SOURCE_HOST = '127.0.0.1'"       // it is never started
+	if len(j.sourceRows("SHOW VARIABLES LIKE 'log_replica_updates'")) == 0 { // before 8.0.26
+		follow = "CHANGE MASTER TO MASTER_HOST = '127.0.0.1'"
+	}
+	j.exec(follow)
+	wantFinding(t, decodeOutput[[]finding](j.captureCommand(1, "check", "--json")), "problem", "_updates=OFF", "restart this replica")
+}
+
 func TestCheckNoticesBrokersThatCannotRunTransactions(t *testing.T) {
 	t.Parallel()
 	broker, err := stack.StartKafka(t.Context(), stack.KafkaOptions{Properties: []string{"transaction.state.log.replication.factor=3"}})

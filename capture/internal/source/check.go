@@ -58,9 +58,13 @@ func (s *Server) need(list *check.List, variable, value, fix string) {
 func (s *Server) checkMySQL(list *check.List, conn *mysqlconn.Conn) {
 	s.need(list, "binlog_order_commits", "ON", "run SET PERSIST binlog_order_commits = ON")
 	s.need(list, "binlog_row_value_options", "", "run SET PERSIST binlog_row_value_options = ''")
-	if s.variables["log_replica_updates"] == "OFF" {
-		if replica, err := conn.Query("SHOW REPLICA STATUS"); err == nil && len(replica) > 0 {
-			s.need(list, "log_replica_updates", "ON", "restart this replica with --log-replica-updates")
+	word := "replica"
+	if s.variables["log_replica_updates"] == "" { // before 8.0.26
+		word = "slave"
+	}
+	if setting := "log_" + word + "_updates"; s.variables[setting] == "OFF" {
+		if channels, err := conn.Query("SHOW " + word + " STATUS"); err == nil && len(channels) > 0 {
+			s.need(list, setting, "ON", "restart this replica with --log-"+word+"-updates")
 		}
 	}
 }
