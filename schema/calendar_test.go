@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"fmt"
 	"testing"
 	"time"
 )
@@ -16,6 +17,9 @@ func TestEveryStoredDateHasADayOfItsOwn(t *testing.T) {
 					t.Fatalf("%04d-%02d-%02d became %04d-%02d-%02d, exists=%t, seen before=%t", year, month, day, y, m, d, exists, seen[days])
 				}
 				seen[days] = true
+				if got, want := string(AppendDate(nil, days)), fmt.Sprintf("%04d-%02d-%02d", year, month, day); got != want {
+					t.Fatalf("%s came back as %s", want, got)
+				}
 			}
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"math"
 	"strconv"
-	"time"
 
 	"github.com/millrace-cdc/millrace/schema"
 )
@@ -45,19 +44,16 @@ func (c *column) appendLiteral(dst []byte, v *schema.Value) []byte {
 	case schema.KindBytes, schema.KindGeometry, schema.KindVector:
 		return appendString(append(dst, "_binary"...), v.Bytes)
 	case schema.KindDate:
-		return append(appendDate(append(dst, '\''), v.Int), '\'')
+		return append(schema.AppendDate(append(dst, '\''), v.Int), '\'')
 	case schema.KindTime:
-		if dst = append(dst, '\''); v.Int < 0 {
-			dst = append(dst, '-')
-		}
-		return append(appendClock(dst, max(v.Int, -v.Int)), '\'')
+		return append(schema.AppendClock(append(dst, '\''), v.Int, c.source.Scale), '\'')
 	case schema.KindDateTime, schema.KindTimestamp:
 		if c.kind == schema.KindTimestamp && v.Int == 0 {
 			return append(dst, "'0000-00-00 00:00:00'"...)
 		}
 		clock := (v.Int%schema.Day + schema.Day) % schema.Day
-		dst = appendDate(append(dst, '\''), (v.Int-clock)/schema.Day)
-		return append(appendClock(append(dst, ' '), clock), '\'')
+		dst = schema.AppendDate(append(dst, '\''), (v.Int-clock)/schema.Day)
+		return append(schema.AppendClock(append(dst, ' '), clock, c.source.Scale), '\'')
 	default:
 		if c.converted && (c.typ.textual() || c.typ.binary() || c.typ.opaque()) { // MySQL would compare text with a number as numbers
 			return append(c.appendNumber(append(dst, '\''), v, true), '\'')
@@ -88,32 +84,4 @@ func (c *column) appendNumber(dst []byte, v *schema.Value, asText bool) []byte {
 		return appendString(dst, strconv.AppendFloat(nil, f, 'g', -1, size))
 	}
 	return strconv.AppendFloat(dst, f, 'e', -1, 64) // only with an exponent is it a DOUBLE
-}
-
-// appendDate appends a day number as a date. A key's stand-in gets its zero or impossible date back.
-func appendDate(dst []byte, days int64) []byte {
-	year, month, day := time.Unix(days*86_400, 0).UTC().Date()
-	if n := int(days - schema.FirstStandIn); n >= 0 {
-		year, month, day = n/32/13, time.Month(n/32%13), n%32
-	}
-	dst = appendPadded(dst, int64(year), 1000)
-	return appendPadded(append(appendPadded(append(dst, '-'), int64(month), 10), '-'), int64(day), 10)
-}
-
-func appendClock(dst []byte, micros int64) []byte {
-	seconds := micros / schema.Second
-	dst = append(appendPadded(dst, seconds/3600, 10), ':')
-	dst = appendPadded(append(appendPadded(dst, seconds/60%60, 10), ':'), seconds%60, 10)
-	if fraction := micros % schema.Second; fraction > 0 {
-		dst = appendPadded(append(dst, '.'), fraction, 100_000)
-	}
-	return dst
-}
-
-// appendPadded appends n with as many digits as least has, or more.
-func appendPadded(dst []byte, n, least int64) []byte {
-	for ; least > max(n, 1); least /= 10 {
-		dst = append(dst, '0')
-	}
-	return strconv.AppendInt(dst, n, 10)
 }

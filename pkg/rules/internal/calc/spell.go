@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"math"
 	"strconv"
-	"time"
 
 	"github.com/millrace-cdc/millrace/schema"
 )
@@ -33,14 +32,14 @@ func speller(x *Expr) (chars int64, write func([]byte, schema.Value) []byte) {
 	case x.class == float:
 		return 32, func(dst []byte, v schema.Value) []byte { return appendFloat(dst, x.float(v), x.floatBits()) }
 	case x.class == date:
-		return 10, func(dst []byte, v schema.Value) []byte { return appendDate(dst, v.Int) }
+		return 10, func(dst []byte, v schema.Value) []byte { return schema.AppendDate(dst, v.Int) }
 	case x.class == moment:
 		return 26, func(dst []byte, v schema.Value) []byte {
 			day, clock := splitDay(v.Int)
-			return appendClock(append(appendDate(dst, day), ' '), clock, scale)
+			return schema.AppendClock(append(schema.AppendDate(dst, day), ' '), clock, scale)
 		}
 	case x.class == duration:
-		return 26, func(dst []byte, v schema.Value) []byte { return appendClock(dst, v.Int, scale) }
+		return 26, func(dst []byte, v schema.Value) []byte { return schema.AppendClock(dst, v.Int, scale) }
 	case kind == schema.KindBits:
 		return x.Type.Length, func(dst []byte, v schema.Value) []byte {
 			for i, n := x.Type.Length-1, bitsOf(v); i >= 0; i-- {
@@ -81,39 +80,6 @@ func appendVector(dst []byte, v schema.Value) []byte {
 		dst = appendFloat(dst, float64(math.Float32frombits(endian.LittleEndian.Uint32(v.Bytes[at:]))), 32)
 	}
 	return append(dst, ']')
-}
-
-func appendPadded(dst []byte, n int64, width int) []byte {
-	for rest := n / 10; width > 1; width, rest = width-1, rest/10 {
-		if rest == 0 {
-			dst = append(dst, '0')
-		}
-	}
-	return strconv.AppendInt(dst, n, 10)
-}
-
-// appendDate writes a day, or the zero or impossible date that it stands in for.
-func appendDate(dst []byte, days int64) []byte {
-	n := days - endOfCalendar // from 0 on, it is a stand-in, packed as schema.Days does
-	year, month, day := n/32/13, n/32%13, n%32
-	if n < 0 {
-		y, m, d := time.UnixMicro(days * schema.Day).UTC().Date()
-		year, month, day = int64(y), int64(m), int64(d)
-	}
-	return appendPadded(append(appendPadded(append(appendPadded(dst, year, 4), '-'), month, 2), '-'), day, 2)
-}
-
-func appendClock(dst []byte, micros int64, scale int) []byte {
-	if micros < 0 {
-		dst, micros = append(dst, '-'), -micros
-	}
-	s := micros / schema.Second
-	dst = appendPadded(append(appendPadded(append(appendPadded(dst, s/3600, 2), ':'), s/60%60, 2), ':'), s%60, 2)
-	if scale == 0 {
-		return dst
-	}
-	dst = appendPadded(append(dst, '.'), micros%schema.Second, 6)
-	return dst[:len(dst)-6+scale]
 }
 
 // canonical is a value's text without what depends on its column's width, such as zeros at the
