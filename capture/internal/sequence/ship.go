@@ -13,6 +13,9 @@ const (
 	batchBytes = 8 << 20
 	// cutBytes ends a batch sooner between two source transactions, so that few end inside one.
 	cutBytes = 6 << 20
+	// Each table in a batch costs a marker in Kafka and statements in the target, however few its rows.
+	// So each adds tableBytes to both bounds, up to manyTables of them.
+	tableBytes, manyTables = 14 << 10, 1000
 	// While capture is behind, nobody gains from small commits: a batch waits
 	// for more, until the stream has paused for linger or batchAge is up.
 	behind   = time.Second
@@ -98,7 +101,8 @@ func (s *sequencer) partial() bool {
 
 // shipIfFull makes the stream wait for the publisher, which bounds memory.
 func (s *sequencer) shipIfFull(ctx context.Context) error {
-	if s.batch.Bytes < cutBytes || s.batch.Bytes < batchBytes && s.Tracker.InTxn {
+	size := s.batch.Bytes - min(s.batch.Tables(), manyTables)*tableBytes
+	if size < cutBytes || size < batchBytes && s.Tracker.InTxn {
 		return nil
 	}
 	return s.shipNow(ctx)
