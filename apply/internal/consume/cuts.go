@@ -83,14 +83,14 @@ func (m *Member) nextGoal() bool {
 		return false
 	}
 	c.limits.Extend(&c.goal.Cut)
+	limit := m.controlLimit()
+	for _, b := range slices.Clone(m.unrun[:sort.Search(len(m.unrun), func(i int) bool { return m.unrun[i].offset >= limit })]) {
+		m.considerAll(b)
+	}
 	for topic := range c.goal.Ends {
 		if t := m.tables[topic]; t != nil {
 			m.consider(t)
 		}
-	}
-	limit := m.controlLimit()
-	for _, b := range slices.Clone(m.unrun[:sort.Search(len(m.unrun), func(i int) bool { return m.unrun[i].offset >= limit })]) {
-		m.considerAll(b)
 	}
 	m.changed.Broadcast()
 	return true

@@ -1,4 +1,3 @@
-// Package postgres is PostgreSQL as a target.Database. New rows go in by binary COPY, and the rest as one binary array per column.
 package postgres
 
 import (

@@ -3,7 +3,6 @@ package postgres
 import (
 	"slices"
 
-	"github.com/millrace-cdc/millrace/apply/internal/batch"
 	"github.com/millrace-cdc/millrace/apply/internal/target"
 	"github.com/millrace-cdc/millrace/schema"
 )
@@ -31,13 +30,11 @@ func (s *sets) shrink() {
 	}
 }
 
-func isOld(c batch.Change) bool { return !c.New }
-
 func (s *sets) fill(reader *target.Reader, e *encoder, part target.Part, r *relation, copying bool) error {
 	s.stream, s.copied = append(s.stream[:0], copyHeader...), 0
 	s.written.reset(r.columns)
 	s.removed.reset(r.key)
-	if r.keyless() && slices.ContainsFunc(part.Changes, isOld) {
+	if r.keyless() && !part.OnlyNew() {
 		return s.fillMultiset(reader, e, part, r)
 	}
 	for _, change := range part.Changes {
