@@ -20,3 +20,24 @@ func TestRenamesThatMayRebuild(t *testing.T) {
 		}
 	}
 }
+
+func TestRenamedColumns(t *testing.T) {
+	for _, c := range []struct {
+		statement string
+		mode      uint64
+		want      string
+	}{
+		{"ALTER TABLE t SOMETHING NEW, RENAME COLUMN a TO b, CHANGE `c``` `to` INT", 0, "a>b c`>to "},
+		{"ALTER TABLE db.change CHANGE COLUMN IF EXISTS a b INT", 0, "a>b "},
+		{"ALTER TABLE t ADD x INT COMMENT 'CHANGE a b' /* CHANGE c d */ /*!80000 , CHANGE e f INT */", 0, "e>f "},
+		{`ALTER TABLE t ADD x TEXT COMMENT '\', CHANGE "a" b INT COMMENT ''`, modeNoBackslashEscapes | modeANSIQuotes, "a>b "},
+	} {
+		got := ""
+		for from, to := range RenamedColumns(c.statement, Session{SQLMode: c.mode}) {
+			got += from + ">" + to + " "
+		}
+		if got != c.want {
+			t.Errorf("%s: got %q, want %q", c.statement, got, c.want)
+		}
+	}
+}

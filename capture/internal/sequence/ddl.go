@@ -19,12 +19,13 @@ func (s *sequencer) statement(ctx context.Context, q *binlog.Query) error {
 		return err
 	}
 	text := string(encoding.Convert(new([]byte), q.Text, false))
-	changes := ddl.Parse(text, ddl.Session{
+	settings := ddl.Session{
 		DB: string(q.DB), SQLMode: session.SQLMode, ExplicitDefaultsForTimestamp: session.ExplicitTimestampDefaults,
 		DefaultUTF8MB4Collation: s.Server.Collation(session.UTF8MB4Collation).Name,
-	})
+	}
+	changes := ddl.Parse(text, settings)
 	for _, c := range changes {
-		if err := s.guardHidden(c, text); err != nil {
+		if err := s.guardHidden(c, text, settings); err != nil {
 			return err
 		}
 		s.unhook(c)

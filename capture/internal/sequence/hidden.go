@@ -2,8 +2,6 @@ package sequence
 
 import (
 	"fmt"
-	"regexp"
-	"strings"
 
 	"github.com/millrace-cdc/millrace/capture/internal/state"
 	"github.com/millrace-cdc/millrace/pkg/rules"
@@ -19,7 +17,7 @@ func (s *sequencer) ruled(name schema.Name) bool {
 }
 
 // guardHidden refuses a statement after which the values of a hidden column would be published, under another name.
-func (s *sequencer) guardHidden(c ddl.Change, statement string) error {
+func (s *sequencer) guardHidden(c ddl.Change, statement string, session ddl.Session) error {
 	t := s.tables.get(c.Table)
 	switch {
 	case c.Kind == ddl.Rename:
@@ -29,9 +27,9 @@ func (s *sequencer) guardHidden(c ddl.Change, statement string) error {
 	case t == nil || !t.Captured:
 	case s.job.ReplayTo != "" || t.Rule != "" && t.Rule != s.Rules.Fingerprint(t.Name): // the rule is newer than the statement, and may allow for it
 	default:
-		for _, pair := range renamedColumns(statement) {
-			if s.Rules.Reveals(t.Name, pair[0], t.Name, pair[1]) {
-				return fmt.Errorf("the column %s of %s, which a rule hides, was renamed to %s: name that in the rule, and start again", pair[0], t.Name, pair[1])
+		for from, to := range ddl.RenamedColumns(statement, session) {
+			if s.Rules.Reveals(t.Name, from, t.Name, to) {
+				return fmt.Errorf("the column %s of %s, which a rule hides, was renamed to %s: name that in the rule, and start again", from, t.Name, to)
 			}
 		}
 	}
@@ -62,33 +60,4 @@ func (s *sequencer) guardRename(t *table, from, to schema.Name) error {
 		s.job.Strays[to.SQL()] = origin
 	}
 	return nil
-}
-
-const identifier = "(`(?:[^`]|``)+`|\"(?:[^\"]|\"\")+\"|[0-9A-Za-z$_\\x{80}-\\x{FFFF}]+)"
-
-var (
-	// comment matches those that do not run, and the marks around those that do. Quoted text is matched so that it is passed over.
-	comment = regexp.MustCompile("(?s)'(?:[^'\\\\]|\\\\.)*'|`[^`]*`|\"[^\"]*\"|" + `/\*M?!\d*|/\*.*?\*/|\*/|(?:--\s|#)[^\n]*`)
-	// columnRename reads the text, since the statement may be one that cannot be parsed, on a table whose shape is not known.
-	columnRename = regexp.MustCompile(`(?i)\b(?:RENAME\s+COLUMN\b|CHANGE\b(?:\s+COLUMN\b)?)\s*(?:IF\s+EXISTS\b\s*)?` + identifier + `\s*(?:TO\b\s*)?` + identifier)
-)
-
-// renamedColumns returns the old and new name of each column that a statement renames.
-func renamedColumns(statement string) (pairs [][2]string) {
-	bare := comment.ReplaceAllStringFunc(statement, func(found string) string {
-		if found[0] == '`' || found[0] == '"' {
-			return found
-		}
-		return " "
-	})
-	unquote := func(name string) string {
-		if quote := name[:1]; quote == "`" || quote == `"` {
-			return strings.ReplaceAll(name[1:len(name)-1], quote+quote, quote)
-		}
-		return name
-	}
-	for _, match := range columnRename.FindAllStringSubmatch(bare, -1) {
-		pairs = append(pairs, [2]string{unquote(match[1]), unquote(match[2])})
-	}
-	return pairs
 }
