@@ -134,7 +134,7 @@ func checkTables(list *check.List, c *Config, server *source.Server, conn *mysql
 
 // checkShapes compiles the rules, and finds the tables without a key.
 func checkShapes(list *check.List, c *Config, server *source.Server, conn *mysqlconn.Conn, tables []schema.Name) {
-	keyed, err := source.Keyed(conn)
+	keyed, err := server.Keyed(conn)
 	var keyless []string
 	for _, name := range tables {
 		if (rules.Set{Rules: c.Rules}).Fingerprint(name) != "" {

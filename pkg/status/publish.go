@@ -151,9 +151,8 @@ func (r *Recorder) takeOver(before *Pipeline) (obsolete []*Report) {
 	return obsolete
 }
 
-// openFailure reports whether, at a time, an alert may be firing for a process's failure. It is not once a peer has
-// replaced the process. And one that vanished sent no alert itself, so the others must have had the time to notice.
+// openFailure reports whether, at a time, an alert may be firing for a process's failure. One that vanished
+// sent no alert itself, so the others must have had the time to notice, and no peer may have replaced it.
 func (p *Pipeline) openFailure(r *Report, at time.Time) bool {
-	unnoticed := r.Vanished() && at.Sub(r.Time) < silence+2*heartbeat
-	return r.State == Failed && !p.Replaced(r) && !unnoticed
+	return r.State == Failed && (!r.Vanished() || !p.Replaced(r) && at.Sub(r.Time) >= silence+2*heartbeat)
 }

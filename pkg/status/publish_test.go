@@ -23,6 +23,7 @@ func TestOnlyAnOpenFailureIsInherited(t *testing.T) {
 	}{
 		"stopped":                            {[]*Report{ended(Stopped, time.Second)}, false},
 		"failed":                             {[]*Report{ended(Failed, time.Second)}, true},
+		"failed, and then a peer ran":        {[]*Report{ended(Stopped, time.Second), ended(Failed, 62*time.Second)}, true},
 		"killed a while ago":                 {[]*Report{killed(time.Minute)}, true},
 		"killed too recently to be reported": {[]*Report{killed(silence + time.Second)}, false},
 		"killed, replaced at once, stopped":  {[]*Report{ended(Stopped, time.Second), killed(62 * time.Second)}, false},

@@ -5,9 +5,10 @@ import (
 	"github.com/millrace-cdc/millrace/schema"
 )
 
-// Keyed returns the tables that have a primary key, or a unique one without NULLs.
-func Keyed(conn *mysqlconn.Conn) (map[schema.Name]bool, error) {
+// Keyed returns the tables that have a primary key, or a unique one without NULLs that a snapshot can use.
+func (s *Server) Keyed(conn *mysqlconn.Conn) (map[schema.Name]bool, error) {
 	rows, err := conn.Query("SELECT table_schema, table_name FROM information_schema.statistics WHERE non_unique = 0" +
+		" AND (index_name = 'PRIMARY' OR " + s.walkable("") + ")" +
 		" GROUP BY table_schema, table_name, index_name HAVING NOT MAX(nullable = 'YES' OR column_name IS NULL)")
 	keyed := map[schema.Name]bool{}
 	for _, row := range rows {
@@ -28,7 +29,7 @@ func (s *Server) readKey(c *mysqlconn.Conn, t *schema.Table, inUse string) error
 		return len(key)
 	}
 	rows, err := c.Query("SELECT index_name, column_name, collation FROM information_schema.statistics" +
-		t.Where() + " AND non_unique = 0 AND " + s.walkable(t) + " ORDER BY index_name, seq_in_index")
+		t.Where() + " AND non_unique = 0 AND " + s.walkable(t.Engine) + " ORDER BY index_name, seq_in_index")
 	for len(rows) > 0 {
 		index, usable := rows[0][0], true
 		var key []schema.KeyPart
@@ -45,11 +46,11 @@ func (s *Server) readKey(c *mysqlconn.Conn, t *schema.Table, inUse string) error
 }
 
 // walkable returns the condition for an index along which a snapshot can read chunks. A query may not name one that is hidden from the optimizer.
-func (s *Server) walkable(t *schema.Table) string {
+func (s *Server) walkable(engine string) string {
 	switch {
 	case !s.MariaDB:
 		return "is_visible = 'YES'"
-	case t.Engine == "memory": // its hashes are the engine's own
+	case engine == "memory": // its hashes are the engine's own
 		return "ignored = 'NO'"
 	default: // a hash of long values gives no order
 		return "ignored = 'NO' AND index_type <> 'HASH'"
