@@ -146,3 +146,23 @@ func TestSchemaChangesHaveTheColumnsThatAreReadAfterwards(t *testing.T) {
 		t.Errorf("schema changes (-want +got):\n%s", diff)
 	}
 }
+
+func TestSchemaChangesBeforeAPlaceToStopAtArePublished(t *testing.T) {
+	t.Parallel()
+	j := newJob(t, gtid)
+	j.capture.Kafka.Format = formatSchemaless
+	j.capture.More["kafka.debezium"] = "{schema_changes: true}"
+	j.createItems("items", 1)
+	capture := j.startCapture()
+	capture.awaitSnapshot("items")
+	capture.stop()
+
+	j.exec("CREATE TABLE first (a INT PRIMARY KEY)", "ALTER TABLE items ADD n INT")
+	end := j.binlogStatus()
+	j.capture.More["source.stop"] = fmt.Sprintf("'%s:%d'", end.file, end.offset)
+	j.exec("INSERT INTO items VALUES (2, 'later', 0)")
+	j.captureCommand(0)
+	if diff := cmp.Diff([]string{"CREATE first:", "ALTER items: id name n"}, j.schemaChanges(2)); diff != "" {
+		t.Errorf("schema changes (-want +got):\n%s", diff)
+	}
+}

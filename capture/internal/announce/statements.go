@@ -2,6 +2,7 @@ package announce
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/millrace-cdc/millrace/capture/internal/publish"
@@ -38,7 +39,7 @@ func (a *Announcer) AddStatement(statement *state.Statement, src *envelope.Sourc
 func (a *Announcer) CommitStatements(batch *publish.Batch) {
 	if len(a.uncommitted) > 0 {
 		a.waiting, a.uncommitted = append(a.waiting, a.uncommitted...), nil
-		a.publishReady(batch)
+		a.publishReady(batch, maxWaitingBytes)
 	}
 }
 
@@ -51,17 +52,21 @@ func (a *Announcer) SetShape(batch *publish.Batch, table schema.Name, shape *sch
 			}
 		}
 	}
-	a.publishReady(batch)
+	a.publishReady(batch, maxWaitingBytes)
 }
 
-func (a *Announcer) publishReady(batch *publish.Batch) {
+// StopWaiting publishes every statement, with the columns that are known. It is for the end of a bounded run.
+func (a *Announcer) StopWaiting(batch *publish.Batch) { a.publishReady(batch, 0) }
+
+// publishReady publishes statements until one awaits a shape, and what is left takes no more than so many bytes.
+func (a *Announcer) publishReady(batch *publish.Batch, most int) {
 	size := 0
 	for _, statement := range a.waiting {
 		size += storedSize(statement)
 	}
 	for len(a.waiting) > 0 {
 		first := a.waiting[0]
-		if size <= maxWaitingBytes && slices.ContainsFunc(first.Tables, func(c state.TableChange) bool { return c.Awaited }) {
+		if size <= most && slices.ContainsFunc(first.Tables, func(c state.TableChange) bool { return c.Awaited }) {
 			return
 		}
 		a.publish(batch, first)
@@ -75,8 +80,8 @@ func storedSize(statement *state.Statement) int {
 	size := len(statement.DDL) + perPart
 	for _, change := range statement.Tables {
 		size += perPart
-		if change.Shape != nil {
-			size += perPart * len(change.Shape.Columns)
+		for i := 0; change.Shape != nil && i < len(change.Shape.Columns); i++ {
+			size += perPart + len(strings.Join(change.Shape.Columns[i].Labels, `","`))
 		}
 	}
 	return size

@@ -71,8 +71,10 @@ func Measure(ctx context.Context, server *source.Server, conn *mysqlconn.Conn, s
 		case err := <-ended:
 			return Backlog{}, err
 		case <-deadline:
-			err := c.estimate(conn, start, reached, head.Point())
-			return c.Backlog, err
+			if err := c.estimate(conn, start, reached, head.Point()); err != nil {
+				return Backlog{}, err
+			}
+			return c.Backlog, nil
 		}
 	}
 	return c.Backlog, nil

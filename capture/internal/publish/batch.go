@@ -48,7 +48,7 @@ type slab = [slabBytes]byte
 
 var (
 	slabs   = sync.Pool{New: func() any { return new(slab) }}
-	batches = sync.Pool{New: func() any { return &Batch{tables: map[*Table]bool{}} }}
+	batches = sync.Pool{New: func() any { return &Batch{tables: map[string]bool{}} }}
 )
 
 // Batch collects encoded records. Their bytes lie in slabs that later batches reuse.
@@ -59,8 +59,8 @@ type Batch struct {
 	End control.Cut
 
 	records []kgo.Record
-	// tables are those that have records, and last is the latest one's.
-	tables   map[*Table]bool
+	// tables are the topics that have records, and last is the latest one's.
+	tables   map[string]bool
 	last     *Table
 	barriers []placed
 	sides    []*kgo.Record

@@ -109,7 +109,7 @@ func (b *Batch) add(t *Table, key []byte, c *Change, headers []kgo.RecordHeader)
 	record := &b.records[len(b.records)-1]
 	b.Bytes += recordBytes
 	if t != b.last {
-		b.last, b.tables[t] = t, true
+		b.last, b.tables[t.Topic.Name] = t, true
 	}
 	// Without a key, only one partition keeps a row's changes in order.
 	if key != nil && t.Topic.Partitions > 1 {

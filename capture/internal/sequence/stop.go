@@ -53,6 +53,9 @@ func (s *sequencer) stopAsAsked(ctx context.Context) error {
 	if s.job.Stop.At != "" && len(s.tables.unfinished) > 0 {
 		slog.Warn("snapshots are not finished, so the target is not complete; the next start goes on with them", "tables", len(s.tables.unfinished))
 	}
+	if s.job.Stop.At != "" { // shapes are read at the end of the binlog, which the stream will not reach
+		s.Announcer.StopWaiting(s.batch)
+	}
 	s.job.Stopped, s.job.Stop = s.job.Stop, nil
 	s.job.Stopped.Done = time.Now()
 	return s.drain(ctx)

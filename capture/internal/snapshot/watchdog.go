@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"log/slog"
 	"time"
 
 	"github.com/millrace-cdc/millrace/capture/internal/source"
@@ -52,7 +53,9 @@ func startWatchdog(ctx context.Context, server *source.Server, session *mysqlcon
 	go service.Every(ctx, watchdogSilence/5, func() { _ = holder.Exec("DO 0") })
 	killer.SetPatience(forever)
 	go func() {
-		_ = killer.Exec(fmt.Sprintf("KILL IF(GET_LOCK(%s, %.0f), %s, 0)", lock, forever.Seconds(), id))
+		if err := killer.Exec(fmt.Sprintf("KILL IF(GET_LOCK(%s, %.0f), %s, 0)", lock, forever.Seconds(), id)); err != nil && ctx.Err() == nil {
+			slog.Warn("if capture freezes now, its read of a table without a key holds up DDL on that table", "cause", err.Error())
+		}
 	}()
 	return cancel, nil
 }
