@@ -46,7 +46,7 @@ func TestCaptureCheckReportsEverythingAtOnce(t *testing.T) {
 	j := newOwnJob(t, "--binlog-format=MIXED", "--binlog-row-image=MINIMAL", "--binlog-expire-logs-seconds=3600", "--server-id=77")
 	j.createItems("orders", 1)
 	j.createBag("bag")
-	j.exec("CREATE TABLE hidden (a INT NOT NULL, b INT NOT NULL, UNIQUE (a, b) INVISIBLE, UNIQUE ((a + b)))")
+	j.exec("CREATE TABLE hidden (a TEXT NOT NULL, UNIQUE (a(10)) INVISIBLE)")
 	j.exec("CREATE DATABASE other", "CREATE TABLE other.Orders (id INT PRIMARY KEY)", "REVOKE REPLICATION SLAVE ON *.* FROM "+stack.SourceUser)
 	j.capture.Source.Tables = append(j.capture.Source.Tables, `other\..*`, j.name+`\.order`)
 	j.capture.More["source.server_id"], j.capture.More["rules"] = "77", `[{match: '.*\.orders', drop: [nmae]}]`

@@ -24,7 +24,8 @@ func TestTableThatWasVacuumedEmptyIsNotScannedForEachRow(t *testing.T) {
 	j := newJobOn(t, plain, postgres)
 	j.createFence()
 	j.createItems("queue", rows)
-	j.createChild("attempts", "queue", cascades, rows, rows)
+	j.exec("CREATE TABLE attempts (worker INT, job INT, done BOOL, PRIMARY KEY (worker, job), FOREIGN KEY (job) REFERENCES queue (id) "+cascades+")",
+		"INSERT INTO attempts SELECT 1, id, FALSE FROM queue")
 	j.startSynced()
 	j.exec("DELETE FROM queue")
 	j.settle()
@@ -35,13 +36,13 @@ func TestTableThatWasVacuumedEmptyIsNotScannedForEachRow(t *testing.T) {
 	})
 
 	for _, statement := range []string{
-		"INSERT INTO queue SELECT n, 'new' FROM " + numbers(rows), "INSERT INTO attempts SELECT id, id FROM queue",
-		"UPDATE queue SET name = 'taken'", "DELETE FROM queue WHERE id % 2 = 0",
+		"INSERT INTO queue SELECT n, 'new' FROM " + numbers(rows), "INSERT INTO attempts SELECT 1, id, FALSE FROM queue",
+		"UPDATE queue SET name = 'taken'", "UPDATE attempts SET done = TRUE", "DELETE FROM attempts WHERE job % 3 = 0", "DELETE FROM queue WHERE id % 2 = 0",
 	} {
 		j.exec(statement)
 		j.settle()
 	}
-	// Each comparison by the test itself is a sequential scan, and so not counted.
+	// The test's own comparisons are sequential scans, and so not counted.
 	j.checkStatistics(fmt.Sprintf("SELECT relname, idx_tup_fetch BETWEEN 1 AND %d FROM pg_stat_user_tables WHERE relname IN ('st_queue', 'st_attempts') ORDER BY 1", 20*rows),
 		"st_attempts|t", "st_queue|t")
 }

@@ -3,6 +3,7 @@ package integration
 import (
 	"encoding/json"
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -158,8 +159,7 @@ func TestSchemaChangesBeforeAPlaceToStopAtArePublished(t *testing.T) {
 	capture.stop()
 
 	j.exec("CREATE TABLE first (a INT PRIMARY KEY)", "ALTER TABLE items ADD n INT")
-	end := j.binlogStatus()
-	j.capture.More["source.stop"] = fmt.Sprintf("'%s:%d'", end.file, end.offset)
+	j.capture.More["source.stop"] = strconv.Quote(j.filePosition())
 	j.exec("INSERT INTO items VALUES (2, 'later', 0)")
 	j.captureCommand(0)
 	if diff := cmp.Diff([]string{"CREATE first:", "ALTER items: id name n"}, j.schemaChanges(2)); diff != "" {

@@ -46,14 +46,14 @@ func (c *column) appendLiteral(dst []byte, v *schema.Value) []byte {
 	case schema.KindDate:
 		return append(schema.AppendDate(append(dst, '\''), v.Int), '\'')
 	case schema.KindTime:
-		return append(schema.AppendClock(append(dst, '\''), v.Int, c.source.Scale), '\'')
+		return append(appendClock(append(dst, '\''), v.Int), '\'')
 	case schema.KindDateTime, schema.KindTimestamp:
 		if c.kind == schema.KindTimestamp && v.Int == 0 {
 			return append(dst, "'0000-00-00 00:00:00'"...)
 		}
 		clock := (v.Int%schema.Day + schema.Day) % schema.Day
 		dst = schema.AppendDate(append(dst, '\''), (v.Int-clock)/schema.Day)
-		return append(schema.AppendClock(append(dst, ' '), clock, c.source.Scale), '\'')
+		return append(appendClock(append(dst, ' '), clock), '\'')
 	default:
 		if c.converted && (c.typ.textual() || c.typ.binary() || c.typ.opaque()) { // MySQL would compare text with a number as numbers
 			return append(c.appendNumber(append(dst, '\''), v, true), '\'')
@@ -84,4 +84,13 @@ func (c *column) appendNumber(dst []byte, v *schema.Value, asText bool) []byte {
 		return appendString(dst, strconv.AppendFloat(nil, f, 'g', -1, size))
 	}
 	return strconv.AppendFloat(dst, f, 'e', -1, 64) // only with an exponent is it a DOUBLE
+}
+
+// appendClock takes no account of the column's scale. A target column of text stores the literal
+// as it is, and its rows must still be found after the source's column has gained digits.
+func appendClock(dst []byte, micros int64) []byte {
+	if micros%schema.Second == 0 {
+		return schema.AppendClock(dst, micros, 0)
+	}
+	return schema.AppendClock(dst, micros, 6)
 }

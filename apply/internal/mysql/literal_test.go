@@ -2,6 +2,8 @@ package mysql
 
 import (
 	"testing"
+
+	"github.com/millrace-cdc/millrace/schema"
 )
 
 func TestBindLeavesNamesAndValuesAlone(t *testing.T) {
@@ -21,6 +23,15 @@ func TestJSONIsBuiltOnlyWhereParsingWouldChangeIt(t *testing.T) {
 	} {
 		if got := string(appendJSON(nil, []byte(doc))); got != want {
 			t.Errorf("%s: got %s, want %s", doc, got, want)
+		}
+	}
+}
+
+func TestATimeIsSpelledByItsValueAlone(t *testing.T) {
+	for micros, want := range map[int64]string{36_000_000_000: "'1970-01-01 10:00:00'", 120_000: "'1970-01-01 00:00:00.120000'"} {
+		c := column{kind: schema.KindDateTime, source: &schema.Column{Type: schema.DateTime, Scale: 3}}
+		if got := c.literal(schema.Value{Int: micros}); got != want {
+			t.Errorf("got %s, want %s", got, want)
 		}
 	}
 }

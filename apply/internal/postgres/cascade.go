@@ -64,7 +64,7 @@ func actionOf(of *target.Action, child *relation, at string) action {
 			return name
 		}
 		index = append(index, compared(quote(c.name)))
-		a.matches += " AND " + indexed(compared("t."+quote(c.name)), compared(fmt.Sprint("s.k", i)))
+		a.matches += " AND " + indexed(i, compared("t."+quote(c.name)), compared(fmt.Sprint("s.k", i)))
 		if of.SetNull {
 			a.assigned[c.name] = "NULL::" + c.typ
 		} else if !of.Deleted {

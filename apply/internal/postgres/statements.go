@@ -40,14 +40,19 @@ func unnest(columns []column) string {
 func lookUp(columns []column) string {
 	conditions := make([]string, len(columns))
 	for i, c := range columns {
-		conditions[i] = indexed("t."+quote(c.name), "s."+quote(c.name))
+		conditions[i] = indexed(i, "t."+quote(c.name), "s."+quote(c.name))
 	}
 	return strings.Join(conditions, " AND ")
 }
 
-// indexed compares as = does. For =, PostgreSQL would read the whole index once for each
-// value if it last saw the table almost empty, as it often does a queue.
-func indexed(stored, value string) string { return stored + " = ANY(ARRAY[" + value + "])" }
+// indexed compares the column at a place in an index. With = on the first, PostgreSQL would read the whole index for each
+// value if it last saw the table almost empty, as it often does a queue. Before version 17, it may ignore ANY on the others.
+func indexed(place int, stored, value string) string {
+	if place > 0 {
+		return stored + " = " + value
+	}
+	return stored + " = ANY(ARRAY[" + value + "])"
+}
 
 // removeCopies deletes as many copies of each row of source as its count says.
 func (r *relation) removeCopies(source string) string {
