@@ -46,7 +46,6 @@ func TestCaptureCheckReportsEverythingAtOnce(t *testing.T) {
 	j := newOwnJob(t, "--binlog-format=MIXED", "--binlog-row-image=MINIMAL", "--binlog-expire-logs-seconds=3600", "--server-id=77")
 	j.createItems("orders", 1)
 	j.createBag("bag")
-	j.exec("CREATE TABLE hidden (a TEXT NOT NULL, UNIQUE (a(10)) INVISIBLE)")
 	j.exec("CREATE DATABASE other", "CREATE TABLE other.Orders (id INT PRIMARY KEY)", "REVOKE REPLICATION SLAVE ON *.* FROM "+stack.SourceUser)
 	j.capture.Source.Tables = append(j.capture.Source.Tables, `other\..*`, j.name+`\.order`)
 	j.capture.More["source.server_id"], j.capture.More["rules"] = "77", `[{match: '.*\.orders', drop: [nmae]}]`
@@ -61,7 +60,7 @@ func TestCaptureCheckReportsEverythingAtOnce(t *testing.T) {
 	wantFinding(t, all, "problem", "nmae", "name")
 	wantFinding(t, all, "warning", "binlog_expire_logs_seconds=3600")
 	wantFinding(t, all, "warning", "matches no table", "nearest tables are "+j.name+".orders")
-	wantFinding(t, all, "warning", "no key in "+j.name+".bag", j.name+".hidden")
+	wantFinding(t, all, "warning", "no key in "+j.name+".bag")
 	wantFinding(t, all, "warning", j.name+".orders", "other.Orders", "${database_name}")
 	wantFinding(t, all, "warning", j.topic("orders"), "cleanup.policy=compact", "kafka-configs.sh")
 

@@ -194,3 +194,10 @@ func TestMariaDBForeignKeyThatLosesItsIndex(t *testing.T) {
 	j.awaitEqual()
 	j.wantRows("SELECT count(*) FROM st_child", "2")
 }
+
+func TestMariaDBCheckTakesAHashOfLongValuesForNoKey(t *testing.T) {
+	t.Parallel()
+	j := newJob(t, plain)
+	j.exec("CREATE TABLE hashed (a TEXT NOT NULL, UNIQUE (a))")
+	wantFinding(t, decodeOutput[[]finding](j.captureCommand(0, "check", "--json")), "warning", "no key in "+j.name+".hashed")
+}
