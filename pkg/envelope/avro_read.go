@@ -104,24 +104,26 @@ func (r *Reader) avroGeometry(point bool) []byte {
 	return r.geometry(srid, wkb)
 }
 
-// avroOrigin reads what follows the images. Each letter of a layout is a string or a number, optional in upper case.
-func (r *Reader) avroOrigin() (op Op, commitMicros int64) {
-	pass := func(layout string) {
-		for _, letter := range []byte(layout) {
-			if letter < 'a' && !r.avroPresent() {
-				continue
-			}
-			if n := r.avroLong(); letter == 's' || letter == 'S' {
-				r.take(n)
-			}
+// avroPass skips fields. Each letter of the layout is a string or a number, optional in upper case.
+func (r *Reader) avroPass(layout string) {
+	for _, letter := range []byte(layout) {
+		if letter < 'a' && !r.avroPresent() {
+			continue
+		}
+		if n := r.avroLong(); letter == 's' || letter == 'S' {
+			r.take(n)
 		}
 	}
-	pass("sssnSsS") // version to sequence
+}
+
+// avroOrigin reads what follows the images.
+func (r *Reader) avroOrigin() (op Op, commitMicros int64) {
+	r.avroPass("sssnSsS") // version to sequence
 	r.expect([]byte{avroPresent})
 	commitMicros = r.avroLong()
-	pass("NSnSsnnNS") // ts_ns to query
+	r.avroPass("NSnSsnnNS") // ts_ns to query
 	if r.avroPresent() {
-		pass("snn") // transaction
+		r.avroPass("snn") // transaction
 	}
 	return r.op(r.avroBytes()), commitMicros
 }

@@ -56,6 +56,17 @@ func (r *Reader) Origin(c *Codec) (op Op, commitMicros int64, err error) {
 	return op, commitMicros, nil
 }
 
+// FromSnapshot reports whether the envelope that Read has just returned comes from a query, and not from the binlog.
+// Such a delete is an absence: a repair found no row with the key, and the rest of the before-image is blank.
+func (r *Reader) FromSnapshot(c *Codec) bool {
+	if c.Format != Avro {
+		return bytes.Contains(r.in, []byte(`,"snapshot":"true"`))
+	}
+	rest := Reader{in: r.in}
+	rest.avroPass("sssn") // version to ts_ms
+	return rest.avroPresent() && string(rest.avroBytes()) == "true"
+}
+
 func (r *Reader) op(text []byte) Op {
 	if len(text) != 1 {
 		r.fail()

@@ -78,7 +78,7 @@ func (w *writer) write(ctx context.Context, shares []share) error {
 		if len(parts) == 0 || parts[len(parts)-1].Table != s.table {
 			parts, start = append(parts, target.Part{Table: s.table}), len(w.changes)
 		}
-		w.changes = w.reducer.Reduce(w.changes, s.table.Codec, s.table.Shape.Keyless(), s.records)
+		w.changes = w.reducer.Reduce(w.changes, s.table.Codec, s.table.Shape.Keyless(), s.table.Form.SoftDelete, s.records)
 		part := &parts[len(parts)-1]
 		part.Changes, part.Moves = w.changes[start:], append(part.Moves, s.move)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/millrace-cdc/millrace/apply/internal/target"
+	"github.com/millrace-cdc/millrace/pkg/control"
 	"github.com/millrace-cdc/millrace/pkg/kafka"
 	"github.com/millrace-cdc/millrace/pkg/service"
 	"github.com/millrace-cdc/millrace/pkg/status"
@@ -43,7 +44,7 @@ func (k *keeper) Add(ctx context.Context, r *target.Refusal) error {
 		Version: version, Group: k.Group, Time: time.Now(),
 		Table: r.Table.Shape.Name, Target: r.Table.Target.String(), Key: r.KeyText, Cause: r.Cause.Error(),
 		Topic: r.Change.Topic, Partition: r.Change.Partition, Offset: r.Change.Offset,
-		Repair: r.Table.Repair([]schema.Row{r.Key}).Repair,
+		Repair: control.RepairOf(r.Table.Shape, []schema.Row{r.Key}).Repair,
 	}
 	k.known[l.key()] = true
 	if len(k.known) > k.Limit {

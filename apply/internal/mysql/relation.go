@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/millrace-cdc/millrace/apply/internal/target"
 	"github.com/millrace-cdc/millrace/schema"
@@ -74,6 +75,16 @@ func (c *Conn) Compile(of *target.Relation) target.Sink {
 	r.lax = r.insert
 	r.lax.head, r.lax.most = "INSERT /*+ SET_VAR(sql_mode = '"+laxMode+"') */"+into, rowsWithWarnings(rounding+len(r.enums))
 	return r
+}
+
+// removal frames the statement that removes rows or, with soft deletes, marks them as deleted now.
+func (r *relation) removal() frame {
+	if !r.of.SoftDeletes() {
+		return r.remove
+	}
+	f, marks := matching(r.key), noted(r.columns, true, time.Now().UnixMicro())
+	f.head = "UPDATE " + byIndex + " " + r.name.SQL() + " t SET " + strings.Join(marks, ", ") + " WHERE " + r.own(true) + " AND " + f.head
+	return f
 }
 
 // listed reports whether IN compares a key exactly as = does.

@@ -83,7 +83,7 @@ func (c *Conn) move(ctx context.Context, parts []target.Part) error {
 }
 
 func (c *Conn) writeTo(ctx context.Context, r *relation, part target.Part) error {
-	c.removed.reset(r.remove, c.maxStatement, func(sql string) error { return c.exec(ctx, sql) })
+	c.removed.reset(r.removal(), c.maxStatement, func(sql string) error { return c.exec(ctx, sql) })
 	c.written.reset(r.insert, c.maxStatement, func(sql string) error { return c.insert(ctx, r, sql, 0) })
 	c.lax.reset(r.lax, c.maxStatement, func(sql string) error { return c.insert(ctx, r, sql, c.lax.invalidEnums) })
 	fill := c.fill

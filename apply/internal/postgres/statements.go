@@ -15,9 +15,12 @@ func (c *Conn) Compile(of *target.Relation) target.Sink {
 	r.copyIn = "COPY " + name.SQL() + " (" + list(r.columns, "%s") + ") FROM STDIN (FORMAT binary)"
 	r.upsert = r.upsertFrom(unnest(r.columns), lookUp(r.key), "", newValue)
 	r.upsertLarge = r.upsertFrom(unnest(r.columns), lookUp(r.key), "", storedIfSame)
-	if r.keyless() {
+	switch {
+	case r.keyless():
 		r.remove = r.removeCopies(unnest(append(slices.Clip(r.columns), countColumn)))
-	} else {
+	case of.SoftDeletes():
+		r.remove = "UPDATE " + name.SQL() + " t SET " + r.assignments(r.noted(true, "now()")) + " FROM " + unnest(r.key) + " s WHERE " + lookUp(r.key) + " AND " + r.own("t", true)
+	default:
 		r.remove = "DELETE FROM " + name.SQL() + " t USING " + unnest(r.key) + " s WHERE " + lookUp(r.key)
 	}
 	return r

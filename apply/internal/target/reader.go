@@ -20,11 +20,12 @@ type Reader struct {
 	names []byte
 }
 
-// Read returns the row that a change removes or replaces, and the one that it writes. With a soft delete, a delete writes one.
+// Read returns the row that a change removes or replaces, and the one that it writes. With soft deletes, a delete writes one,
+// unless it is an absence, which has only the key: then the row that is there is to be marked.
 func (r *Reader) Read(t *Table, change batch.Change) (before, after schema.Row, err error) {
 	before, after, err = r.envelopes.Read(t.Codec, change.Value)
 	if err == nil && t.extended {
-		before, after, err = r.extend(t, before, after)
+		before, after, err = r.extend(t, before, after, change.Gone)
 	}
 	if err != nil {
 		err = fmt.Errorf("%w: %s, partition %d, offset %d: %w; only capture may write to that topic", control.ErrGap, change.Topic, change.Partition, change.Offset, err)
@@ -33,14 +34,16 @@ func (r *Reader) Read(t *Table, change batch.Change) (before, after schema.Row, 
 }
 
 // extend appends a value for each Role after Data to both rows.
-func (r *Reader) extend(t *Table, before, after schema.Row) (_, _ schema.Row, err error) {
+func (r *Reader) extend(t *Table, before, after schema.Row, gone bool) (_, _ schema.Row, err error) {
 	var op envelope.Op
 	var commit, deleted int64
 	if t.Form.Op || t.Form.CommitTime {
 		op, commit, err = r.envelopes.Origin(t.Codec)
 	}
-	if after == nil && t.Form.SoftDelete {
+	if after == nil && t.Form.SoftDelete && !r.envelopes.FromSnapshot(t.Codec) {
 		after, deleted = before, 1
+	} else if gone {
+		op, commit, deleted = envelope.Delete, time.Now().UnixMicro(), 1
 	}
 	name := t.Shape.Name
 	r.names = append(append(append(r.names[:0], byte(op)), name.DB...), name.Table...)

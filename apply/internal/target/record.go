@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/millrace-cdc/millrace/pkg/control"
-	"github.com/millrace-cdc/millrace/schema"
 )
 
 // Record is what millrace_tables stores about a table.
@@ -75,13 +74,4 @@ func (r *Record) relations() []*Relation {
 		return []*Relation{r.Table(), r.Ledger()}
 	}
 	return []*Relation{r.Table()}
-}
-
-// Repair returns the request that sends the rows with some keys again. Where a row has gone, capture can
-// send only its key, which a soft delete would write over the last values. A resync leaves those.
-func (r *Record) Repair(keys []schema.Row) control.Request {
-	if r.Form.SoftDelete {
-		return control.Request{Resync: []schema.Name{r.Shape.Name}}
-	}
-	return control.RepairOf(r.Shape, keys)
 }

@@ -69,5 +69,5 @@ func (t *table) requestRows() *control.Request {
 		}
 		keys = append(keys, values)
 	}
-	return new(t.stored.Repair(keys))
+	return new(control.RepairOf(t.stored.Shape, keys))
 }
