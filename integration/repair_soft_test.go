@@ -20,6 +20,7 @@ func repairBesideSoftDeletes(j *job) {
 	capture := j.startCapture()
 	capture.awaitStreaming()
 	j.apply = soft
+	j.awaitCaughtUp()
 	j.change("DELETE FROM items WHERE id = 1")
 	j.execTarget("UPDATE soft SET _commit_time = '2020-01-01' WHERE id = 1")
 

@@ -109,7 +109,7 @@ func (c *Conn) alter(ctx context.Context, s target.Alter) error {
 			if old.name != now.name {
 				a.rename(temporary(old), now.name)
 			}
-			a.modify(a.former(old, now), now, quote(now.name)+"::"+now.typ)
+			a.modify(a.former(old, now), now, uncut(quote(now.name), now.typ)+"::"+now.typ)
 			continue
 		}
 		// A constant default fills the old rows without touching them.
@@ -117,7 +117,7 @@ func (c *Conn) alter(ctx context.Context, s target.Alter) error {
 		if err != nil {
 			return err
 		}
-		a.clauses = append(a.clauses, "ADD COLUMN "+now.definition()+" DEFAULT "+fill)
+		a.clauses = append(a.clauses, "ADD COLUMN "+now.definition()+" DEFAULT "+uncut(fill, now.typ))
 		a.after = append(a.after, a.statement("ALTER COLUMN "+quote(now.name)+" DROP DEFAULT"))
 	}
 	return c.alterTable(ctx, a)
@@ -164,7 +164,7 @@ func (a *alteration) convert(s target.Convert, now column) {
 	case typ == "text" && now.kind <= schema.KindInt64 && !now.converted: // text such as 1.00, from a time as a decimal, is no integer's
 		using = quote(now.name) + "::numeric"
 	default:
-		using = cast(quote(now.name), typ, now.typ)
+		using = uncut(cast(quote(now.name), typ, now.typ), now.typ)
 	}
 	if s.Rows != target.NoRows && !now.key {
 		now.required = now.required && old.required && (old.typ == now.typ || s.Rows == target.Converted)

@@ -82,6 +82,9 @@ func (c *Conn) follow(ctx context.Context, of *target.Action, keys [][]byte, at 
 	}
 	child := compiled(of.Sinks[0])
 	a := actionOf(of, child, at)
+	if err := c.uncutValues(ctx, child, a.assigned); err != nil {
+		return err
+	}
 	if !child.leadsKey(a.index) {
 		if err := c.ensureIndex(ctx, index{name: child.name.Helper("parent", a.index), table: child.name, expressions: a.index}); err != nil {
 			return err

@@ -45,7 +45,11 @@ func (c *Conn) change(ctx context.Context, step target.Step) error {
 		return c.clear(ctx, s)
 	case target.Copy:
 		to := relationOf(s.To)
-		return c.execBulk(ctx, to.upsertFrom(s.From.Name.SQL(), s.To.SameKey("t", "s"), " AND NOT "+to.sameRow("t", "s"), newValue))
+		limits, err := c.limits(ctx, to)
+		if err != nil {
+			return err
+		}
+		return c.execBulk(ctx, to.upsertFrom(to.uncutRows(s.From.Name.SQL(), limits), s.To.SameKey("t", "s"), " AND NOT "+to.sameRow("t", "s"), newValue))
 	case target.Alter:
 		return c.alter(ctx, s)
 	case target.Convert:
@@ -108,7 +112,10 @@ func (c *Conn) assign(ctx context.Context, s target.Assign) error {
 		if err != nil {
 			return err
 		}
-		values[to.name] = cast("("+value+")::"+of.typ, of.typ, to.typ)
+		values[to.name] = cast("("+uncut(value, of.typ)+")::"+of.typ, of.typ, to.typ)
+	}
+	if err := c.uncutValues(ctx, r, values); err != nil {
+		return err
 	}
 	return c.execBulk(ctx, "UPDATE "+r.name.SQL()+" t SET "+r.assignments(values)+" WHERE "+r.own("t", false))
 }

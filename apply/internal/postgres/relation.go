@@ -22,6 +22,8 @@ type relation struct {
 	upsertLarge string
 	// copyRest counts the batches that go without COPY, after it met rows that were there.
 	copyRest atomic.Int32
+	// unlimited is set once the table is known to have no column with a length.
+	unlimited atomic.Bool
 }
 
 // Relation implements target.Sink.

@@ -98,7 +98,7 @@ func (c *column) fromWire(value string) string {
 	return value
 }
 
-// cast converts between two types. It leaves lengths to the assignment, which refuses what a cast would cut.
+// cast converts between two types. It leaves lengths to the assignment, and to uncut, which refuse what a cast would cut.
 func cast(value, from, to string) string {
 	bare := modifier.ReplaceAllString(to, "")
 	switch {

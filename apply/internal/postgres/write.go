@@ -143,14 +143,19 @@ func (c *Conn) writeTo(ctx context.Context, r *relation, part target.Part, copyi
 			return err
 		}
 	}
-	switch s.mergeCopied(); {
-	case s.written.rows == 0:
-	case s.written.bytes() > s.written.rows*largeRow:
-		c.queue(r.upsertLarge, s.written.parameters())
-	default:
-		c.queue(r.upsert, s.written.parameters())
+	if s.mergeCopied(); s.written.rows == 0 {
+		return nil
 	}
-	return nil
+	upsert, value := r.upsert, newValue
+	if s.written.bytes() > s.written.rows*largeRow {
+		upsert, value = r.upsertLarge, storedIfSame
+	}
+	limits, err := c.limits(ctx, r)
+	if len(limits) > 0 {
+		upsert = r.upsertFrom(r.uncutArrays(limits), lookUp(r.key), "", value)
+	}
+	c.queue(upsert, s.written.parameters())
+	return err
 }
 
 // indexMultiset gives a keyless table the index that its deletes need.
