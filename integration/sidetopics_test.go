@@ -121,14 +121,21 @@ func (j *job) schemaChanges(count int) (events []string) {
 	return events
 }
 
-func TestSchemaChangesHaveTheColumnsThatAreReadAfterwards(t *testing.T) {
-	t.Parallel()
+// startWithSchemaChanges returns a job that publishes them, once capture has read its one table, items.
+func startWithSchemaChanges(t *testing.T) (*job, *service) {
+	t.Helper()
 	j := newJob(t, gtid)
 	j.capture.Kafka.Format = formatSchemaless
 	j.capture.More["kafka.debezium"] = "{schema_changes: true}"
 	j.createItems("items", 1)
 	capture := j.startCapture()
 	capture.awaitSnapshot("items")
+	return j, capture
+}
+
+func TestSchemaChangesHaveTheColumnsThatAreReadAfterwards(t *testing.T) {
+	t.Parallel()
+	j, capture := startWithSchemaChanges(t)
 	j.exec("CREATE TABLE first (a INT PRIMARY KEY, b TEXT)")
 	j.schemaChanges(1)
 	capture.stop()
@@ -150,12 +157,7 @@ func TestSchemaChangesHaveTheColumnsThatAreReadAfterwards(t *testing.T) {
 
 func TestSchemaChangesBeforeAPlaceToStopAtArePublished(t *testing.T) {
 	t.Parallel()
-	j := newJob(t, gtid)
-	j.capture.Kafka.Format = formatSchemaless
-	j.capture.More["kafka.debezium"] = "{schema_changes: true}"
-	j.createItems("items", 1)
-	capture := j.startCapture()
-	capture.awaitSnapshot("items")
+	j, capture := startWithSchemaChanges(t)
 	capture.stop()
 
 	j.exec("CREATE TABLE first (a INT PRIMARY KEY)", "ALTER TABLE items ADD n INT")

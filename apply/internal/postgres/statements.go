@@ -13,15 +13,16 @@ import (
 func (c *Conn) Compile(of *target.Relation) target.Sink {
 	r, name := relationOf(of), of.Name
 	r.copyIn = "COPY " + name.SQL() + " (" + list(r.columns, "%s") + ") FROM STDIN (FORMAT binary)"
-	r.upsert = r.upsertFrom(unnest(r.columns), lookUp(r.key), "", newValue)
-	r.upsertLarge = r.upsertFrom(unnest(r.columns), lookUp(r.key), "", storedIfSame)
+	rows, byKey := unnest(r.columns), lookUp(r.key)
+	r.upsert = r.upsertFrom(rows, byKey, "", newValue)
+	r.upsertLarge = r.upsertFrom(rows, byKey, "", storedIfSame)
 	switch {
 	case r.keyless():
 		r.remove = r.removeCopies(unnest(append(slices.Clip(r.columns), countColumn)))
 	case of.SoftDeletes():
-		r.remove = "UPDATE " + name.SQL() + " t SET " + r.assignments(r.noted(true, "now()")) + " FROM " + unnest(r.key) + " s WHERE " + lookUp(r.key) + " AND " + r.own("t", true)
+		r.remove = "UPDATE " + name.SQL() + " t SET " + r.assignments(r.noted(true, "now()")) + " FROM " + unnest(r.key) + " s WHERE " + byKey + " AND " + r.own("t", true)
 	default:
-		r.remove = "DELETE FROM " + name.SQL() + " t USING " + unnest(r.key) + " s WHERE " + lookUp(r.key)
+		r.remove = "DELETE FROM " + name.SQL() + " t USING " + unnest(r.key) + " s WHERE " + byKey
 	}
 	return r
 }

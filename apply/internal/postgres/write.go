@@ -57,7 +57,7 @@ func (c *Conn) Write(ctx context.Context, parts []target.Part) error {
 	return err
 }
 
-// attempt runs a write. Without COPY it takes one round trip.
+// attempt runs a write. Its statements go in one round trip, unless COPY or a look at the catalog comes between them.
 func (c *Conn) attempt(ctx context.Context, parts []target.Part, mayCopy bool) (err error) {
 	c.deadline = c.watch()
 	defer c.deadline.Stop()
