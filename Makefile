@@ -55,7 +55,7 @@ test-matrix:
 # Faults that take minutes each, and about 9 GB of disk.
 test-long:
 	go test -count=1 -timeout $(TEST_TIMEOUT) -tags long -parallel 4 ./integration $(ARGS) -run \
-		'LossOfOneBroker|TargetDownForMinutes|KafkaDownPast|EveryConnectionGoesSilent|OutlastsKafkasTimeout|WakesAfterKafkaAborted|PastFourGiB|InflateHugely|AThousandTables|VerifyCases|VerifyWhileTheTargetIsAhead|VerifyOutlasts'
+		'LossOfOneBroker|BrokerCrashes|TargetDownForMinutes|KafkaDownPast|EveryConnectionGoesSilent|OutlastsKafkasTimeout|WakesAfterKafkaAborted|PastFourGiB|InflateHugely|AThousandTables|VerifyCases|VerifyWhileTheTargetIsAhead|VerifyOutlasts'
 
 # Against a real Debezium in Kafka Connect. It needs kcat.
 test-interop:

@@ -76,6 +76,8 @@ func (s starter) position(ctx context.Context, start *sequence.Start) (source.Po
 	switch job := start.Job; {
 	case start.Restart:
 		return s.replica.Locate(ctx, s.conn, binlog.Startup{Mode: binlog.Latest})
+	case start.Torn:
+		return source.Position{}, fmt.Errorf("%w: Kafka left a transaction open, and it may have ended differently in different partitions", control.ErrGap)
 	case job != nil && job.ControlTopicID != start.Control.ID:
 		return source.Position{}, fmt.Errorf("%w: the topic %s was deleted", control.ErrGap, start.Control.Name)
 	case job != nil:

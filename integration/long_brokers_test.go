@@ -49,6 +49,53 @@ func TestLossOfOneBrokerInThree(t *testing.T) {
 	j.auditLedger()
 }
 
+// Apache Kafka 4.3 can lose the markers of the transactions that a crash interrupts. Several jobs make that likely,
+// and those whose capture has just been killed have a transaction to abort.
+func TestBrokerCrashesDuringCommits(t *testing.T) {
+	const jobs, crashes, rows = 8, 15, 500
+	must(t, replaceKafka(t, stack.KafkaOptions{}))
+	var all []*job
+	var captures []*service
+	var loads []*load
+	for range jobs {
+		j := newJob(t, gtid)
+		j.capture.Kafka.Partitions = 3
+		j.createFence()
+		j.createLedger(rows, "PRIMARY KEY")
+		j.createBag("bag")
+		capture, _ := j.startSynced()
+		all, captures = append(all, j), append(captures, capture)
+	}
+	for _, j := range all {
+		loads = append(loads, j.startLoad(churnWithBag(rows)))
+	}
+	for range crashes {
+		for _, j := range all {
+			j.awaitFence()
+		}
+		for i, j := range all[:jobs/2] {
+			captures[i].kill()
+			captures[i] = j.startCapture()
+		}
+		captures[0].awaitStreaming()
+		must(t, kafka.Restart(t.Context()))
+	}
+	for _, writes := range loads {
+		writes.stop()
+	}
+	mended := 0
+	for _, j := range all {
+		j.settle()
+		j.stopAll()
+		j.auditLedger()
+		for _, s := range j.services {
+			s.mustNotResync("ledger", "bag")
+			mended += strings.Count(s.output(), "that Kafka has left open")
+		}
+	}
+	t.Logf("after %d crashes, %d jobs ended %d transactions that Kafka had left open", crashes, jobs, mended)
+}
+
 // awaitCopies waits until every partition in the cluster has all its copies in step, and wants three for the job's
 // topics, of which two must confirm a write.
 func (j *job) awaitCopies() {

@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/millrace-cdc/millrace/pkg/config"
 )
@@ -21,9 +23,50 @@ type Span struct {
 	From, To  int64
 }
 
-// Read visits the committed records in some spans, one to a partition, until visit returns false.
+// Reader visits the records in some spans, one to a partition, until visit returns false.
 // Records that have expired are passed over.
+type Reader func(ctx context.Context, settings config.Kafka, spans []Span, visit func(*kgo.Record) bool) error
+
+// Read is the Reader of committed records.
 func Read(ctx context.Context, settings config.Kafka, spans []Span, visit func(*kgo.Record) bool) error {
+	return read(ctx, settings, kgo.ReadCommitted(), spans, func(r *kgo.Record) bool { return r.Attrs.IsControl() || visit(r) })
+}
+
+// ReadUncommitted is the Reader that also visits records which are aborted, or open.
+func ReadUncommitted(ctx context.Context, settings config.Kafka, spans []Span, visit func(*kgo.Record) bool) error {
+	return read(ctx, settings, kgo.ReadUncommitted(), spans, func(r *kgo.Record) bool { return r.Attrs.IsControl() || visit(r) })
+}
+
+// ErrNoMarker means that a partition no longer tells how a transaction has ended.
+var ErrNoMarker = errors.New("the marker of a transaction has expired")
+
+// Committed reports whether the transaction that has a record at an offset, and has ended in that partition, was committed.
+func Committed(ctx context.Context, settings config.Kafka, at Partition, offset int64) (committed bool, err error) {
+	client, err := Connect(ctx, settings)
+	if err != nil {
+		return false, err
+	}
+	defer client.Close()
+	ends, err := List(ctx, client, Ends, at.Topic)
+	if err != nil {
+		return false, err
+	}
+	missing, next := ErrNoMarker, offset
+	err = read(ctx, settings, kgo.ReadUncommitted(), []Span{{at.Topic, at.Number, offset, ends.At(at)}}, func(r *kgo.Record) bool {
+		if r.Offset > next { // a marker after a hole may be another transaction's
+			return false
+		}
+		var marker kmsg.ControlRecordKey
+		if next++; r.Attrs.IsControl() && marker.ReadFrom(r.Key) == nil {
+			missing, committed = nil, marker.Type == kmsg.ControlRecordKeyTypeCommit
+		}
+		return missing != nil
+	})
+	return committed, cmp.Or(err, missing)
+}
+
+// read visits markers too.
+func read(ctx context.Context, settings config.Kafka, level kgo.IsolationLevel, spans []Span, visit func(*kgo.Record) bool) error {
 	starts, unread := map[string]map[int32]kgo.Offset{}, spanEnds{}
 	for _, s := range spans {
 		if s.From >= s.To {
@@ -33,13 +76,13 @@ func Read(ctx context.Context, settings config.Kafka, spans []Span, visit func(*
 			starts[s.Topic] = map[int32]kgo.Offset{}
 		}
 		starts[s.Topic][s.Partition] = kgo.NewOffset().At(s.From)
-		unread[partition{s.Topic, s.Partition}] = s.To
+		unread[Partition{s.Topic, s.Partition}] = s.To
 	}
 	if len(unread) == 0 {
 		return nil
 	}
 	client, err := Connect(ctx, settings, kgo.ConsumePartitions(starts), kgo.FetchMaxWait(100*time.Millisecond), kgo.FetchMaxBytes(4<<20),
-		kgo.KeepControlRecords()) // the last offset may be a marker's
+		kgo.FetchIsolationLevel(level), kgo.KeepControlRecords()) // the last offset may be a marker's
 	if err != nil {
 		return err
 	}
@@ -55,37 +98,32 @@ func Read(ctx context.Context, settings config.Kafka, spans []Span, visit func(*
 			return fmt.Errorf("read %s: %w", cmp.Or(failed[0].Topic, spans[0].Topic), Classify(failed[0].Err))
 		}
 		for record := range fetches.RecordsAll() {
-			at := partition{record.Topic, record.Partition}
+			at := Partition{record.Topic, record.Partition}
 			end, open := unread[at]
-			if record.Offset < end && !record.Attrs.IsControl() && !visit(record) {
+			if record.Offset < end && !visit(record) {
 				return nil
 			}
 			if open && record.Offset+1 >= end {
 				delete(unread, at)
-				client.PauseFetchPartitions(map[string][]int32{at.topic: {at.number}})
+				client.PauseFetchPartitions(map[string][]int32{at.Topic: {at.Number}})
 			}
 		}
 	}
 	return nil
 }
 
-type partition struct {
-	topic  string
-	number int32
-}
-
 // spanEnds holds the end of each span that is still being read.
-type spanEnds map[partition]int64
+type spanEnds map[Partition]int64
 
 // dropExpired removes the spans that lie wholly before their partition's start. No record would come to end them.
 func (e spanEnds) dropExpired(ctx context.Context, client *kgo.Client) error {
 	topics := map[string]bool{}
 	for at := range e {
-		topics[at.topic] = true
+		topics[at.Topic] = true
 	}
 	starts, err := List(ctx, client, Starts, slices.Collect(maps.Keys(topics))...)
-	maps.DeleteFunc(e, func(at partition, end int64) bool {
-		return int(at.number) < len(starts[at.topic]) && starts[at.topic][at.number] >= end
+	maps.DeleteFunc(e, func(at Partition, end int64) bool {
+		return starts.At(at) >= end
 	})
 	return err
 }

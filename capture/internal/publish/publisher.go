@@ -10,13 +10,11 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/millrace-cdc/millrace/capture/internal/state"
 	"github.com/millrace-cdc/millrace/pkg/config"
 	"github.com/millrace-cdc/millrace/pkg/envelope"
 	"github.com/millrace-cdc/millrace/pkg/kafka"
-	"github.com/millrace-cdc/millrace/pkg/service"
 )
 
 // commitTimeout bounds one transaction. After it the run starts again from the stored state.
@@ -34,7 +32,9 @@ type Publisher struct {
 	queue    chan *Batch
 	idle     chan struct{}
 	// ends holds, for the topics that this run has written, the offset after each partition's last record.
-	ends map[string][]int64
+	ends kafka.Offsets
+	// mending is set until a commit has removed the record of a former run's attempt to write markers.
+	mending bool
 	// whole is set while the last cut is known to be no partial one.
 	whole bool
 	// known holds a knownTopic for each topic.
@@ -47,7 +47,7 @@ type Publisher struct {
 
 // Open connects, and creates the job's own topics.
 func Open(ctx context.Context, job string, settings config.Kafka, naming envelope.TopicTemplate) (*Publisher, error) {
-	p := &Publisher{job: job, settings: settings, naming: naming, queue: make(chan *Batch, 1), idle: make(chan struct{}, 1), ends: map[string][]int64{}}
+	p := &Publisher{job: job, settings: settings, naming: naming, queue: make(chan *Batch, 1), idle: make(chan struct{}, 1), ends: kafka.Offsets{}}
 	compressor, err := newCompressor()
 	if err != nil {
 		return nil, err
@@ -70,19 +70,6 @@ func Open(ctx context.Context, job string, settings config.Kafka, naming envelop
 		return nil, err
 	}
 	return p, nil
-}
-
-// Recover fences any earlier producer of the job, and returns the state that it last committed.
-func (p *Publisher) Recover(ctx context.Context) (*state.State, error) {
-	// Markers and aborted records take offsets too, so only a record of our own marks the end for certain.
-	sentinel := &kgo.Record{Topic: state.Topic(p.job), Key: []byte("start")}
-	if err := p.transact(ctx, func(ctx context.Context) error {
-		p.client.Produce(ctx, sentinel, p.produced)
-		return nil
-	}); err != nil {
-		return nil, err
-	}
-	return state.ReadTo(ctx, p.settings, p.job, sentinel.Offset+1)
 }
 
 // Close disconnects. An open transaction is left for the next start to abort.
@@ -123,50 +110,49 @@ func (p *Publisher) Run(ctx context.Context) error {
 			return ctx.Err()
 		case b := <-p.queue:
 			p.busySince.Store(time.Now().UnixMicro())
-			if err := p.transact(ctx, func(ctx context.Context) error { return p.write(ctx, b) }); err != nil {
+			if err := p.commit(ctx, b); err != nil {
 				return err
 			}
 			p.busySince.Store(0)
-			p.Records.Add(int64(b.Len()))
-			b.Release()
-			p.awaitMarkers(ctx)
 		}
 	}
 }
 
-// awaitMarkers waits for the moment that the broker needs to complete a commit after confirming it.
-// A write that comes sooner is put to sleep there for 20 ms, which would be most of a change's latency.
-func (p *Publisher) awaitMarkers(ctx context.Context) {
-	request := kmsg.NewPtrDescribeTransactionsRequest()
-	request.TransactionalIDs = []string{p.job}
-	for range 10 {
-		if !service.Sleep(ctx, time.Millisecond) {
-			return
-		}
-		response, err := request.RequestWith(ctx, p.client)
-		if err != nil || len(response.TransactionStates) == 0 || response.TransactionStates[0].State != "PrepareCommit" {
-			return // the next write finds out about any error
-		}
+func (p *Publisher) commit(ctx context.Context, b *Batch) error {
+	if err := p.learnEnds(ctx, b); err != nil {
+		return err
 	}
+	if err := p.transact(ctx, kgo.TryCommit, func(ctx context.Context) (kafka.Offsets, error) { return p.write(ctx, b) }); err != nil {
+		return err
+	}
+	p.Records.Add(int64(b.Len()))
+	b.Release()
+	return nil
 }
 
-func (p *Publisher) transact(ctx context.Context, write func(context.Context) error) error {
+// transact runs one transaction, up to its last marker. write returns where its records end.
+func (p *Publisher) transact(ctx context.Context, outcome kgo.TransactionEndTry, write func(context.Context) (kafka.Offsets, error)) error {
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
 	defer cancel()
+	var ends kafka.Offsets
 	err := p.client.BeginTransaction()
 	if err == nil {
-		err = write(ctx)
+		ends, err = write(ctx)
 	}
 	if err == nil {
-		err = p.flush(ctx)
+		err = p.client.EndTransaction(ctx, outcome)
 	}
 	if err == nil {
-		err = p.client.EndTransaction(ctx, kgo.TryCommit)
+		err = p.confirm(ctx, ends)
 	}
 	if err != nil {
 		return fmt.Errorf("commit to Kafka: %w", kafka.Classify(err))
 	}
 	return nil
+}
+
+func (p *Publisher) stateRecord(record state.Record) *kgo.Record {
+	return &kgo.Record{Topic: state.Topic(p.job), Key: record.Key, Value: record.Value}
 }
 
 func (p *Publisher) produced(record *kgo.Record, err error) {

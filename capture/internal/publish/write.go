@@ -14,11 +14,9 @@ import (
 	"github.com/millrace-cdc/millrace/pkg/kafka"
 )
 
-// write produces a batch in up to three rounds, since each tells the offsets of the one before: records, barriers and cuts.
-func (p *Publisher) write(ctx context.Context, b *Batch) error {
-	if err := p.learnEnds(ctx, b); err != nil {
-		return err
-	}
+// write produces a batch in up to four rounds, since each tells the offsets of those before: records, barriers, cuts,
+// and the record of where they all end, which it also returns.
+func (p *Publisher) write(ctx context.Context, b *Batch) (kafka.Offsets, error) {
 	now, produced := time.Now(), p.produced
 	produce := func(record *kgo.Record) *kgo.Record {
 		record.Timestamp = now
@@ -31,12 +29,16 @@ func (p *Publisher) write(ctx context.Context, b *Batch) error {
 	for _, record := range b.sides {
 		produce(record)
 	}
+	if p.mending {
+		p.mending, b.state = false, append(b.state, state.MendingRecord(nil))
+	}
 	for _, record := range b.state {
-		produce(&kgo.Record{Topic: state.Topic(p.job), Key: record.Key, Value: record.Value})
+		produce(p.stateRecord(record))
 	}
 	if err := p.flush(ctx); err != nil {
-		return err
+		return nil, err
 	}
+	others := b.sides
 	cuts, done := []cut{{}}, 0
 	for _, barrier := range b.barriers {
 		p.extend(&cuts[len(cuts)-1], b.records[done:barrier.after])
@@ -47,9 +49,10 @@ func (p *Publisher) write(ctx context.Context, b *Batch) error {
 		}
 		value, err := json.Marshal(barrier.Barrier)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		if record := produce(&kgo.Record{Topic: control.Topic(p.job), Key: barrier.Key(), Value: value}); barrier.alone {
+		record := produce(&kgo.Record{Topic: control.Topic(p.job), Key: barrier.Key(), Value: value})
+		if others = append(others, record); barrier.alone {
 			cuts = append(cuts, cut{control.Cut{Alone: true}, record}, cut{})
 		} else {
 			cuts[len(cuts)-1].barrier = record
@@ -59,16 +62,42 @@ func (p *Publisher) write(ctx context.Context, b *Batch) error {
 	last.Partial, last.Answers, last.Unsettled = b.End.Partial, b.End.Answers, b.End.Unsettled
 	p.extend(last, b.records[done:])
 	if err := p.flush(ctx); err != nil {
-		return err
+		return nil, err
 	}
 	for _, c := range cuts {
 		c.First = b.End.First
 		if value := p.encode(c); value != nil {
-			b.End.First = false
-			produce(&kgo.Record{Topic: control.CutTopic(p.job), Value: value})
+			b.End.First, others = false, append(others, produce(&kgo.Record{Topic: control.CutTopic(p.job), Value: value}))
 		}
 	}
+	if err := p.flush(ctx); err != nil {
+		return nil, err
+	}
+	written := endsOf(b.records, others)
+	return written, p.writeLast(ctx, state.CommitRecord(written), written)
+}
+
+// writeLast writes a transaction's last record to the state topic, and adds its place to ends.
+func (p *Publisher) writeLast(ctx context.Context, last state.Record, ends kafka.Offsets) error {
+	record := p.stateRecord(last)
+	p.client.Produce(ctx, record, p.produced)
+	if err := p.flush(ctx); err != nil {
+		return err
+	}
+	ends.Raise(record.Topic, 0, record.Offset+1)
 	return nil
+}
+
+// endsOf returns where records end that have their offsets.
+func endsOf(records []kgo.Record, others []*kgo.Record) kafka.Offsets {
+	ends := kafka.Offsets{}
+	for i := range records {
+		ends.Raise(records[i].Topic, records[i].Partition, records[i].Offset+1)
+	}
+	for _, record := range others {
+		ends.Raise(record.Topic, record.Partition, record.Offset+1)
+	}
+	return ends
 }
 
 // cut is a control.Cut whose last barrier may have no offset yet.
@@ -117,21 +146,55 @@ func (p *Publisher) encode(c cut) []byte {
 }
 
 // learnEnds asks for the end of each topic that is about to get a layout, or to be written for the first time in this run.
+// What is open there is no part of the last commit, which Recover has completed, so it is aborted.
 func (p *Publisher) learnEnds(ctx context.Context, b *Batch) error {
+	topics := p.unknownTopics(b)
+	if len(topics) == 0 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
+	defer cancel()
+	ends, err := kafka.List(ctx, p.client, kafka.Ends, topics...)
+	if err != nil {
+		return err
+	}
+	open, err := p.stillOpen(ctx, ends)
+	if err != nil {
+		return err
+	}
+	if len(open) > 0 {
+		if err := p.mark(ctx, open, kgo.TryAbort); err != nil {
+			return err
+		}
+		return p.learnEnds(ctx, b)
+	}
+	maps.Copy(p.ends, ends)
+	return nil
+}
+
+func (p *Publisher) unknownTopics(b *Batch) []string {
 	unknown := map[string]bool{}
-	for i := range b.records {
-		if topic := b.records[i].Topic; (i == 0 || topic != b.records[i-1].Topic) && p.ends[topic] == nil {
+	note := func(topic string) {
+		if p.ends[topic] == nil {
 			unknown[topic] = true
 		}
 	}
+	note(control.Topic(p.job))
+	note(control.CutTopic(p.job))
+	for i := range b.records {
+		if topic := b.records[i].Topic; i == 0 || topic != b.records[i-1].Topic {
+			note(topic)
+		}
+	}
+	for _, record := range b.sides {
+		note(record.Topic)
+	}
 	for _, barrier := range b.barriers {
 		for _, epoch := range barrier.Epochs {
-			if p.ends[epoch.Topic] == nil || barrier.Layout != nil { // a table that comes back may have a new topic of the same name
+			if note(epoch.Topic); barrier.Layout != nil { // a table that comes back may have a new topic of the same name
 				unknown[epoch.Topic] = true
 			}
 		}
 	}
-	ends, err := kafka.List(ctx, p.client, kafka.Ends, slices.Collect(maps.Keys(unknown))...)
-	maps.Copy(p.ends, ends)
-	return err
+	return slices.Collect(maps.Keys(unknown))
 }

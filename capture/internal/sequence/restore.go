@@ -60,7 +60,8 @@ func (s *sequencer) restore(ctx context.Context, start Start) error {
 func (s *sequencer) restoreJob(start Start) {
 	if start.Job != nil {
 		s.job = *start.Job
-	} else if start.Restart {
+	}
+	if start.Restart && (start.Job == nil || start.Torn) {
 		s.job.EpochBase = time.Now().UnixMilli()
 	}
 	s.batch.End.First = start.first()
@@ -99,6 +100,9 @@ func (s *sequencer) restart(staying []schema.Name, topics map[string]kafka.Topic
 			t.Encoding = envelope.Encoding{} // it gets no End barrier
 		}
 		t.Phase, t.Captured = state.Gone, s.tables.Matches(t.Name)
+		if t.Epoch > 0 {
+			t.Epoch = max(t.Epoch, s.job.EpochBase)
+		}
 		s.retire(t)
 	}
 	s.addBarrier(&control.Barrier{Action: control.Restart, Answers: s.Requests.Next})

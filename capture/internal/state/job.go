@@ -21,7 +21,7 @@ type Job struct {
 	// The ids tell the job's topics from later ones of the same names.
 	ControlTopicID string `json:"control_topic_id"`
 	RequestTopicID string `json:"request_topic_id"`
-	// EpochBase is where a new table's epochs start. After lost state it comes from the clock, and so lies above all earlier ones.
+	// EpochBase is where a new table's epochs start. After lost or torn state it comes from the clock, and so lies above all earlier ones.
 	EpochBase int64 `json:"epoch_base,omitempty"`
 	// Requests is the offset of the next request to read.
 	Requests int64 `json:"requests,omitempty"`

@@ -26,6 +26,8 @@ func Topic(job string) string { return job + "-millrace-state" }
 // The keys of the state topic.
 const (
 	jobKey      = "job"
+	commitKey   = "commit"
+	mendingKey  = "mending"
 	tablePrefix = "table/"
 	xaPrefix    = "xa/"
 )
@@ -36,12 +38,16 @@ type State struct {
 	Job      *Job
 	Tables   []*Table
 	Prepared map[string]*Prepared
+	// Commit is the transaction that wrote Job. Mending is set if a run ended while it was writing that one's markers.
+	Commit, Mending *Commit
+	// Torn is not stored. It is set if the topics may not be what the state says.
+	Torn bool
 }
 
 // Record is one write to the state topic. A nil Value deletes the key.
 type Record struct{ Key, Value []byte }
 
-func record[T Job | Table | Prepared](key string, value *T) Record {
+func record[T Job | Table | Prepared | Commit](key string, value *T) Record {
 	text, _ := json.Marshal(value) // these types always marshal
 	return Record{[]byte(key), text}
 }
@@ -101,12 +107,21 @@ func Read(ctx context.Context, settings config.Kafka, job string) (*State, error
 // readTimeout bounds the reading of the whole topic.
 const readTimeout = 2 * time.Minute
 
-// ReadTo returns the state as of the records below an offset.
+// ReadTo returns the state as of the committed records below an offset.
 func ReadTo(ctx context.Context, settings config.Kafka, job string, end int64) (*State, error) {
+	return read(ctx, settings, kafka.Read, kafka.Span{Topic: Topic(job), To: end})
+}
+
+// ReadOpen returns what a span of the topic holds, committed or not.
+func ReadOpen(ctx context.Context, settings config.Kafka, span kafka.Span) (*State, error) {
+	return read(ctx, settings, kafka.ReadUncommitted, span)
+}
+
+func read(ctx context.Context, settings config.Kafka, reader kafka.Reader, span kafka.Span) (*State, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	latest := map[string][]byte{}
-	if err := kafka.Read(ctx, settings, []kafka.Span{{Topic: Topic(job), To: end}}, func(record *kgo.Record) bool {
+	if err := reader(ctx, settings, []kafka.Span{span}, func(record *kgo.Record) bool {
 		kafka.Keep(latest, record)
 		return true
 	}); err != nil {
@@ -125,6 +140,12 @@ func parse(latest map[string][]byte) (*State, error) {
 		case key == jobKey:
 			s.Job = &Job{}
 			err = control.Unmarshal(value, Version, s.Job)
+		case key == commitKey:
+			s.Commit = &Commit{}
+			err = control.Unmarshal(value, Version, s.Commit)
+		case key == mendingKey:
+			s.Mending = &Commit{}
+			err = control.Unmarshal(value, Version, s.Mending)
 		case strings.HasPrefix(key, tablePrefix):
 			t := &Table{}
 			s.Tables, err = append(s.Tables, t), control.Unmarshal(value, Version, t)

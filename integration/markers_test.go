@@ -1,0 +1,151 @@
+package integration
+
+import (
+	"strings"
+	"testing"
+)
+
+// lossyJob has a ledger, whose audit shows a change that is missing or repeated in Kafka, and a bag, which shows it in the target.
+type lossyJob struct {
+	*job
+	kafka   *lossyKafka
+	running *service
+	next    func(round int) []string
+}
+
+const lossyRows = 50
+
+func newLossyJob(t *testing.T, k *lossyKafka) *lossyJob {
+	t.Helper()
+	j := &lossyJob{job: newJob(t, gtid), kafka: k, next: inTurn(churnWithBag(lossyRows))}
+	j.capture.Kafka.Partitions = 2
+	j.createFence()
+	j.createLedger(lossyRows, "PRIMARY KEY")
+	j.createBag("bag")
+	j.running, _ = j.startSynced()
+	return j
+}
+
+// lossOf returns the loss of the markers in some topics, which are named by their tables or their endings.
+func (j *lossyJob) lossOf(names string) *loss {
+	l := &loss{job: j.name, topic: j.topic("bag")}
+	for _, name := range strings.Fields(names) {
+		l.markers = append(l.markers, j.topic(name), j.name+"-millrace-"+name)
+	}
+	return l
+}
+
+// transact commits one source transaction, which changes both tables.
+func (j *lossyJob) transact() {
+	j.t.Helper()
+	j.exec("BEGIN")
+	j.exec(j.next(0)...)
+	j.exec("COMMIT")
+}
+
+func (j *lossyJob) awaitLoss(l *loss) {
+	j.t.Helper()
+	j.await("markers to be lost", func() error { return unless(j.kafka.holds(func() bool { return l.markers == nil }), "none is") })
+}
+
+// killBeforeEnd kills capture once it has written a transaction and tried to end it.
+func (j *lossyJob) killBeforeEnd(l *loss) {
+	j.t.Helper()
+	j.await("capture to end a transaction", func() error { return unless(j.kafka.holds(func() bool { return !l.end }), "it has not") })
+	j.running.kill()
+}
+
+// wantExact wants the tables equal before any further change, which could make up for a marker, and after one.
+func (j *lossyJob) wantExact() {
+	j.t.Helper()
+	j.awaitEqual()
+	j.transact()
+	j.settle()
+	j.stopAll()
+	j.running.mustPrint("ending a transaction that Kafka has left open")
+	j.running.mustNotResync("ledger", "bag")
+	j.auditLedger()
+}
+
+// TestLostMarkers must not run in parallel: it puts its own Kafka in the place of the shared one.
+func TestLostMarkers(t *testing.T) {
+	k := startLossyKafka(t)
+	run := func(name string, test func(j *lossyJob)) {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(newLossyJob(t, k))
+		})
+	}
+	run("a commit, under a running capture", func(j *lossyJob) {
+		l := k.plan(j.lossOf("bag"))
+		j.transact()
+		j.awaitLoss(l)
+		j.wantExact()
+	})
+	for _, topics := range []string{"ledger cuts", "state", "state cuts bag", "state cuts bag ledger"} {
+		run("a commit in "+topics, func(j *lossyJob) {
+			l := k.plan(j.lossOf(topics))
+			j.transact()
+			j.awaitLoss(l)
+			j.running.kill()
+			j.running = j.startCapture()
+			j.wantExact()
+		})
+		run("an abort in "+topics, func(j *lossyJob) {
+			l := j.lossOf(topics)
+			l.end = true
+			k.plan(l)
+			j.transact()
+			j.killBeforeEnd(l)
+			j.running = j.startCapture()
+			j.awaitLoss(l)
+			j.wantExact()
+		})
+	}
+	for name, end := range map[string]bool{"a commit of a barrier": false, "an abort of a barrier": true} {
+		run(name, func(j *lossyJob) {
+			l := j.lossOf("control")
+			l.topic, l.end = j.name+"-millrace-control", end
+			k.plan(l)
+			j.exec("ALTER TABLE bag ADD COLUMN size INT DEFAULT 7")
+			if end {
+				j.killBeforeEnd(l)
+				j.running = j.startCapture()
+			}
+			j.awaitLoss(l)
+			j.wantExact()
+			if count := len(j.awaitHolding(l.topic, `"size"`, 1)); count != 1 {
+				j.t.Errorf("%d barriers add the column, want 1", count)
+			}
+		})
+	}
+	run("a commit, and then the markers that make up for it", func(j *lossyJob) {
+		first, second := j.lossOf("state bag"), j.lossOf("state bag")
+		second.after = k.plan(first)
+		k.plan(second)
+		j.transact()
+		j.awaitLoss(second)
+		j.wantExact()
+	})
+	// Here Kafka aborts what others have seen committed. With the state go the epochs of barriers that stay.
+	for _, topics := range []string{"bag", "state bag"} {
+		run("a commit in "+topics+", and a kill while capture makes up for it", func(j *lossyJob) {
+			j.running.stop()
+			j.exec("ALTER TABLE bag ADD COLUMN size INT DEFAULT 7")
+			j.transact()
+			mending := k.plan(&loss{job: j.name, topic: j.topic("bag"), end: true, after: k.plan(j.lossOf(topics))})
+			j.running = j.startCapture()
+			j.killBeforeEnd(mending)
+			j.startCapture().awaitGap()
+			j.startCapture().awaitGap()
+			j.resync("--all")
+			j.running = j.startCapture()
+			j.settle()
+			j.running.stop()
+			j.transact()
+			j.startCapture()
+			j.settle()
+			j.stopAll()
+		})
+	}
+}
