@@ -142,7 +142,9 @@ func checkShapes(list *check.List, c *Config, server *source.Server, conn *mysql
 			if err == nil && found.Shape != nil {
 				var plan *rules.Plan
 				plan, err = c.rules().Compile(found.Shape)
-				keyed[name] = keyed[name] || plan != nil && !plan.Shape.Keyless()
+				if plan != nil && !plan.Shape.Keyless() {
+					keyed[name], err = true, checkNamedKey(list, conn, plan.Shape)
+				}
 			}
 			if mysqlconn.Code(err) != mysql.ER_LOCK_WAIT_TIMEOUT {
 				list.Try("rules of "+name.String(), "they fit its columns", err)
@@ -159,6 +161,20 @@ func checkShapes(list *check.List, c *Config, server *source.Server, conn *mysql
 	list.Advise(false, "keys", "no key in "+check.Some(keyless),
 		"a primary key, for speed: such a table is copied exactly, but through one partition, and its snapshot starts again after a stop",
 		"run ALTER TABLE … ADD PRIMARY KEY, or name a key in rules")
+}
+
+// checkNamedKey warns of a published key that MySQL does not keep unique, which only a rule can have chosen.
+func checkNamedKey(list *check.List, conn *mysqlconn.Conn, published *schema.Table) error {
+	var columns []string
+	for _, i := range published.KeyColumns() {
+		columns = append(columns, published.Columns[i].Name)
+	}
+	unique, err := source.Unique(conn, published.Name, columns)
+	if err == nil && !unique {
+		list.Advise(false, "key of "+published.Name.String(), "no unique index on "+strings.Join(columns, ", "),
+			"a key that no two published rows ever share, or they become one row in the target", "add a UNIQUE index, or name more columns in the rule's key")
+	}
+	return err
 }
 
 // checkNames warns of the tables that apply's default template would give one target.

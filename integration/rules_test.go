@@ -259,3 +259,19 @@ func TestTopicTemplates(t *testing.T) {
 	j.captureCommand(1).mustPrint(j.name+".items", other+".items", "kafka.topic")
 	must(t, j.checkEqual())
 }
+
+func TestCheckWarnsOfANamedKeyThatMayRepeat(t *testing.T) {
+	t.Parallel()
+	j := newJob(t, plain)
+	for table, index := range map[string]string{"exact": "UNIQUE (A, b)", "part": "UNIQUE (b)", "wider": "UNIQUE (a, b, id)", "plain": "INDEX (a, b)"} {
+		j.exec("CREATE TABLE " + table + " (id INT PRIMARY KEY, A INT, b INT, " + index + ")")
+	}
+	j.exec("CREATE TABLE own (id INT PRIMARY KEY, a INT)")
+	j.setRules("exact|part|wider|plain", "key: [a, b]", "own", "mask: {id: hash}")
+	output := j.captureCommand(0, "check").output()
+	for table, want := range map[string]bool{"exact": false, "part": false, "own": false, "wider": true, "plain": true} {
+		if got := strings.Contains(output, "key of "+j.name+"."+table); got != want {
+			t.Errorf("a warning about %s: got %t, want %t in\n%s", table, got, want, output)
+		}
+	}
+}

@@ -1,6 +1,10 @@
 package source
 
 import (
+	"maps"
+	"slices"
+	"strings"
+
 	"github.com/millrace-cdc/millrace/pkg/mysqlconn"
 	"github.com/millrace-cdc/millrace/schema"
 )
@@ -15,6 +19,16 @@ func (s *Server) Keyed(conn *mysqlconn.Conn) (map[schema.Name]bool, error) {
 		keyed[schema.Name{DB: row[0], Table: row[1]}] = true
 	}
 	return keyed, err
+}
+
+// Unique reports whether an index keeps any two rows of a table from having the same values in some columns, NULLs aside.
+func Unique(conn *mysqlconn.Conn, table schema.Name, columns []string) (bool, error) {
+	rows, err := conn.Query("SELECT index_name, column_name FROM information_schema.statistics" + table.Where() + " AND non_unique = 0")
+	reachesOthers := map[string]bool{}
+	for _, row := range rows {
+		reachesOthers[row[0]] = reachesOthers[row[0]] || !slices.ContainsFunc(columns, func(name string) bool { return strings.EqualFold(name, row[1]) })
+	}
+	return slices.Contains(slices.Collect(maps.Values(reachesOthers)), false), err
 }
 
 // readKey picks the primary key. Without one it takes a unique key that has no NULLs and no expression: the one in use, or else the shortest.
