@@ -62,10 +62,19 @@ func TestCases(t *testing.T) {
 			format := formats[(int(crc32.ChecksumIEEE([]byte(c.name))>>1)+i)%len(formats)]
 			t.Run(c.name+"/"+s.name+"/"+format, func(t *testing.T) {
 				t.Parallel()
-				c.run(newJob(t, s), format)
+				c.run(newJob(t, c.sourceFor(t, s)), format)
 			})
 		}
 	}
+}
+
+// sourceFor returns a server of its own for a case that logs statements on MariaDB, which can resync the tables of every job there.
+func (c sqlCase) sourceFor(t *testing.T, shared *source) *source {
+	t.Helper()
+	if product() == "mariadb" && slices.ContainsFunc(c.after, func(line string) bool { return strings.Contains(line, "binlog_format") }) {
+		return ownSource(t)
+	}
+	return shared
 }
 
 func (c sqlCase) run(j *job, format string) {

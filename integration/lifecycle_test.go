@@ -2,6 +2,8 @@ package integration
 
 import (
 	"testing"
+
+	"github.com/millrace-cdc/millrace/deploy/stack"
 )
 
 func TestApplyMayStartFirst(t *testing.T) {
@@ -48,4 +50,16 @@ func TestSIGTERMUnderLoadExitsZeroAndResumes(t *testing.T) {
 	j.startApply()
 	j.awaitEqual()
 	j.auditLedger()
+}
+
+func TestCaptureWaitsAtItsUsersConnectionLimit(t *testing.T) {
+	t.Parallel()
+	j := newOwnJob(t)
+	j.createItems("items", 20)
+	j.exec("ALTER USER " + stack.SourceUser + " WITH MAX_USER_CONNECTIONS 1")
+	j.startApply()
+	j.startCapture().awaitOutput("max_user_connections")
+	j.exec("ALTER USER " + stack.SourceUser + " WITH MAX_USER_CONNECTIONS 0")
+	j.awaitEqual()
+	j.stopAll()
 }
