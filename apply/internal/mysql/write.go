@@ -17,8 +17,8 @@ import (
 type writing struct {
 	reader target.Reader
 	item   []byte
-	// lax takes the rows with an invalid ENUM value, and written the others.
-	removed, written, lax statement
+	// lax takes the rows with an invalid ENUM value, and written the others. absent takes the keys to remove only if the ledger lists them.
+	removed, absent, written, lax statement
 }
 
 // deadlockTries is how often a write is tried before the member starts again.
@@ -84,6 +84,10 @@ func (c *Conn) move(ctx context.Context, parts []target.Part) error {
 
 func (c *Conn) writeTo(ctx context.Context, r *relation, part target.Part) error {
 	c.removed.reset(r.removal(), c.maxStatement, func(sql string) error { return c.exec(ctx, sql) })
+	c.absent.reset(c.removed.frame, c.maxStatement, c.removed.send)
+	if ledger := r.of.Ledger; ledger != nil {
+		c.absent.tail += " AND " + ledger.HasKeyOf("t")
+	}
 	c.written.reset(r.insert, c.maxStatement, func(sql string) error { return c.insert(ctx, r, sql, 0) })
 	c.lax.reset(r.lax, c.maxStatement, func(sql string) error { return c.insert(ctx, r, sql, c.lax.invalidEnums) })
 	fill := c.fill
@@ -93,7 +97,7 @@ func (c *Conn) writeTo(ctx context.Context, r *relation, part target.Part) error
 	if err := fill(r, part); err != nil {
 		return err
 	}
-	for _, s := range [...]*statement{&c.removed, &c.written, &c.lax} {
+	for _, s := range [...]*statement{&c.removed, &c.absent, &c.written, &c.lax} {
 		if err := s.flush(); err != nil {
 			return err
 		}
@@ -108,8 +112,12 @@ func (w *writing) fill(r *relation, part target.Part) error {
 			return err
 		}
 		if after == nil {
+			removal := &w.removed
+			if w.reader.NeedsLedger(part.Table, r.of) {
+				removal = &w.absent
+			}
 			w.item = appendKey(w.item[:0], r.key, before)
-			err = w.removed.add(w.item, 0)
+			err = removal.add(w.item, 0)
 		} else {
 			w.item = r.appendRow(w.item[:0], after)
 			err = w.addRow(w.item, r.invalidEnums(after))
@@ -157,7 +165,7 @@ func (w *writing) fillMultiset(r *relation, part target.Part) error {
 const keptBytes = 4 << 20
 
 func (w *writing) shrink() {
-	if cap(w.item)+cap(w.removed.text)+cap(w.written.text)+cap(w.lax.text) > keptBytes {
+	if cap(w.item)+cap(w.removed.text)+cap(w.absent.text)+cap(w.written.text)+cap(w.lax.text) > keptBytes {
 		*w = writing{}
 	}
 }

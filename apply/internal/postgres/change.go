@@ -93,9 +93,20 @@ func (c *Conn) clear(ctx context.Context, s target.Clear) error {
 // isListedCopy returns a condition on the alias t that holds for as many copies of each keyless row as the ledger has.
 // It numbers the copies on both sides, and pairs them by number.
 func (r *relation) isListedCopy(ledger *relation) string {
-	numbered := "(SELECT tableoid, ctid, " + list(ledger.columns, "%s") + `, row_number() OVER (PARTITION BY ` + r.rowHash("") + `) AS "copy " FROM `
+	numbered := "(SELECT tableoid, ctid, " + list(ledger.columns, "%s") + `, row_number() OVER (PARTITION BY ` + r.identity("") + `) AS "copy " FROM `
 	return "(t.tableoid, t.ctid) IN (SELECT a.tableoid, a.ctid FROM " + numbered + r.name.SQL() + ") a JOIN " + numbered + ledger.name.SQL() +
-		`) b ON a."copy " = b."copy " AND ` + r.rowHash("a.") + " = " + r.rowHash("b.") + ")"
+		`) b ON a."copy " = b."copy " AND ` + r.identity("a.") + " = " + r.identity("b.") + ")"
+}
+
+// identity returns an expression that only the copies of a row share: its hash, and the converted columns, which that leaves out.
+func (r *relation) identity(prefix string) string {
+	parts := r.rowHash(prefix)
+	for _, c := range r.columns {
+		if c.converted {
+			parts += ", " + c.compared(prefix)
+		}
+	}
+	return "ROW(" + parts + `)::text COLLATE "C"`
 }
 
 // assign runs target.Assign.

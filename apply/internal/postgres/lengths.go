@@ -60,11 +60,27 @@ func (r *relation) uncutRows(source string, limits map[string]string) string {
 
 // uncutArrays is unnest for a table with limits.
 func (r *relation) uncutArrays(limits map[string]string) string {
+	return r.uncutRows(unnest(r.withoutLimits(limits)), limits)
+}
+
+// removeFitting is a multiset's remove for a table with limits. A row that is too long was refused, so none of the table's is its copy.
+func (r *relation) removeFitting(limits map[string]string) string {
+	rows := "(SELECT * FROM " + unnest(append(r.withoutLimits(limits), countColumn)) + " s WHERE TRUE"
+	for _, c := range r.columns {
+		if length := limitedType.FindStringSubmatch(limits[c.name]); length != nil {
+			rows += fmt.Sprintf(" AND (length(%s::text) > %s) IS NOT TRUE", quote(c.name), length[1])
+		}
+	}
+	return r.removeCopies(rows + ")")
+}
+
+// withoutLimits returns the columns, with text in the place of the types that have a length.
+func (r *relation) withoutLimits(limits map[string]string) []column {
 	columns := slices.Clone(r.columns)
 	for i, c := range columns {
 		if limits[c.name] != "" {
 			columns[i].typ = "text" // a cast to the user's domain would cut
 		}
 	}
-	return r.uncutRows(unnest(columns), limits)
+	return columns
 }

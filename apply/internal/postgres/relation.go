@@ -58,7 +58,7 @@ func (r *relation) sameRow(a, b string) string {
 func (r *relation) typed(prefix string, hashable bool) string {
 	var parts []string
 	for _, c := range r.columns {
-		switch value := prefix + quote(c.name) + "::" + c.typ; {
+		switch value := c.compared(prefix); {
 		case c.role.IsNote():
 		case hashable && c.converted: // the user's type can be any, such as json
 			parts = append(parts, "NULL::integer")

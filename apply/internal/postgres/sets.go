@@ -9,7 +9,8 @@ import (
 
 // sets holds a part's rows for one relation, encoded and split by the statement that takes them.
 type sets struct {
-	removed, written arrays
+	// absent has the keys to remove only if the ledger lists them.
+	removed, absent, written arrays
 	// stream is a binary COPY of so many new rows, without its end.
 	stream []byte
 	copied int
@@ -20,7 +21,7 @@ const keptBytes = 16 << 20
 
 func (s *sets) shrink() {
 	size := cap(s.stream)
-	for _, a := range [...][][]byte{s.removed.columns, s.written.columns} {
+	for _, a := range [...][][]byte{s.removed.columns, s.absent.columns, s.written.columns} {
 		for _, b := range a[:cap(a)] {
 			size += cap(b)
 		}
@@ -34,6 +35,7 @@ func (s *sets) fill(reader *target.Reader, e *encoder, part target.Part, r *rela
 	s.stream, s.copied = append(s.stream[:0], copyHeader...), 0
 	s.written.reset(r.columns)
 	s.removed.reset(r.key)
+	s.absent.reset(r.key)
 	if r.keyless() && !part.OnlyNew() {
 		return s.fillMultiset(reader, e, part, r)
 	}
@@ -41,6 +43,8 @@ func (s *sets) fill(reader *target.Reader, e *encoder, part target.Part, r *rela
 		switch before, after, err := reader.Read(part.Table, change); {
 		case err != nil:
 			return err
+		case after == nil && reader.NeedsLedger(part.Table, r.of):
+			s.absent.add(e, r.key, before)
 		case after == nil:
 			s.removed.add(e, r.key, before)
 		case change.New && copying:

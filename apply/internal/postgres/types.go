@@ -120,6 +120,23 @@ func cast(value, from, to string) string {
 	return value + "::text::" + bare
 }
 
+// compared spells the column of an alias, or a value that is sent for it, so that the two are the same if one was stored as the other.
+// It rounds as an assignment does. But it leaves out a length, with which a cast would cut two values into one.
+func (c *column) compared(prefix string) string {
+	typ := c.typ
+	if c.converted {
+		switch strings.TrimSpace(modifier.ReplaceAllString(typ, "")) {
+		case "varchar", "character varying", "char varying":
+			typ = "text"
+		case "char", "character", "bpchar":
+			typ = "bpchar::text" // without its padding
+		case "bit", "varbit", "bit varying":
+			typ = "varbit"
+		}
+	}
+	return prefix + quote(c.name) + "::" + typ
+}
+
 func (c *column) definition() string {
 	if c.required {
 		return quote(c.name) + " " + c.typ + " NOT NULL"

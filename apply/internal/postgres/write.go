@@ -132,11 +132,8 @@ func (c *Conn) writeTo(ctx context.Context, r *relation, part target.Part, copyi
 	if err := s.fill(&c.reader, &c.encoder, part, r, copying); err != nil {
 		return err
 	}
-	if s.removed.rows > 0 {
-		if err := c.indexMultiset(ctx, r); err != nil {
-			return err
-		}
-		c.queue(r.remove, s.removed.parameters())
+	if err := c.queueRemovals(ctx, r); err != nil {
+		return err
 	}
 	if s.copied >= copyRows || len(s.stream) >= copyBytes {
 		if err := c.copyNew(ctx, r); err != nil {
@@ -158,11 +155,31 @@ func (c *Conn) writeTo(ctx context.Context, r *relation, part target.Part, copyi
 	return err
 }
 
-// indexMultiset gives a keyless table the index that its deletes need.
-func (c *Conn) indexMultiset(ctx context.Context, r *relation) error {
-	if !r.keyless() {
+// queueRemovals queues the statements that remove rows.
+func (c *Conn) queueRemovals(ctx context.Context, r *relation) error {
+	s, remove := &c.sets, r.remove
+	if s.absent.rows > 0 {
+		c.queue(remove+" AND "+r.of.Ledger.HasKeyOf("t"), s.absent.parameters())
+	}
+	if s.removed.rows == 0 {
 		return nil
 	}
+	if r.keyless() {
+		if err := c.indexMultiset(ctx, r); err != nil {
+			return err
+		}
+		if limits, err := c.limits(ctx, r); err != nil {
+			return err
+		} else if len(limits) > 0 {
+			remove = r.removeFitting(limits)
+		}
+	}
+	c.queue(remove, s.removed.parameters())
+	return nil
+}
+
+// indexMultiset gives a keyless table the index that its deletes need.
+func (c *Conn) indexMultiset(ctx context.Context, r *relation) error {
 	if err := c.send(ctx); err != nil {
 		return err
 	}

@@ -33,6 +33,12 @@ func (r *Reader) Read(t *Table, change batch.Change) (before, after schema.Row, 
 	return before, after, err
 }
 
+// NeedsLedger reports whether the delete that Read has just returned may remove a row of a sink only if its ledger lists that.
+// So it is with an absence: a repair reaches every group, and the source may never have had the key.
+func (r *Reader) NeedsLedger(t *Table, sink *Relation) bool {
+	return sink.Ledger != nil && r.envelopes.FromSnapshot(t.Codec)
+}
+
 // extend appends a value for each Role after Data to both rows.
 func (r *Reader) extend(t *Table, before, after schema.Row, gone bool) (_, _ schema.Row, err error) {
 	var op envelope.Op

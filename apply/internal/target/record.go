@@ -71,7 +71,9 @@ func (r *Record) relations() []*Relation {
 	case r.Staged:
 		return []*Relation{r.stage()}
 	case r.Shared:
-		return []*Relation{r.Table(), r.Ledger()}
+		table := r.Table()
+		table.Ledger = r.Ledger()
+		return []*Relation{table, table.Ledger}
 	}
 	return []*Relation{r.Table()}
 }

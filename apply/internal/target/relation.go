@@ -43,6 +43,8 @@ type Relation struct {
 	Key []Column
 	// Shard is set if other sources write the table too. This one's rows have these names in their columns SourceDB and SourceTable.
 	Shard *schema.Name
+	// Ledger is set in a sink that also has rows of others, and lists those that apply wrote.
+	Ledger *Relation
 }
 
 // Keyless reports whether the relation is a multiset.
