@@ -59,3 +59,52 @@ func TestTrailingSpacesThatDoNotFitStopABarrier(t *testing.T) {
 	j.exec("ALTER TABLE child ADD later VARCHAR(9) DEFAULT 'l   '")
 	refused()
 }
+
+func TestTrailingSpacesThatDoNotFitStopAChangeOfColumns(t *testing.T) {
+	t.Parallel()
+	const narrow, merged = "[{match: '.*', types: {narrow: varchar(3)}}]", "[{match: '.*', table: st_a, merge: true, types: {narrow: varchar(3)}}]"
+	for name, c := range map[string]struct{ routes, ddl string }{
+		"converted":        {narrow, "RENAME COLUMN v TO narrow"},
+		"added":            {narrow, "ADD narrow VARCHAR(9) DEFAULT 'n   '"},
+		"moved in a shard": {merged, "RENAME COLUMN v TO narrow"},
+		"added to a shard": {merged, "ADD narrow VARCHAR(9) DEFAULT 'n   '"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			eachTarget(t, func(j *job) {
+				j.apply.More["routes"] = c.routes
+				j.exec("CREATE TABLE a (id INT PRIMARY KEY, v TEXT)", "INSERT INTO a VALUES (1, 'v   ')")
+				j.startCapture().awaitStreaming()
+				j.awaitCaughtUp()
+				j.exec("ALTER TABLE a " + c.ddl)
+				j.wantTooLong()
+				j.wantRows("SELECT v FROM st_a", "v   ")
+			})
+		})
+	}
+}
+
+func TestTrailingSpacesThatDoNotFitStopAConversionOfOtherRows(t *testing.T) {
+	t.Parallel()
+	eachTarget(t, func(j *job) {
+		j.exec("CREATE TABLE a (id INT PRIMARY KEY, narrow TEXT)")
+		j.createTheirs("st_a", "(id int PRIMARY KEY, narrow text)")
+		j.execTarget("INSERT INTO st_a VALUES (1, 'n   ')")
+		j.startCapture().awaitStreaming()
+		j.awaitCaughtUp()
+		j.apply.More["routes"] = "[{match: '.*', types: {narrow: varchar(3)}}]"
+		j.resync(j.name + ".a")
+		j.wantTooLong()
+		j.wantRows("SELECT narrow FROM st_a", "n   ")
+	})
+}
+
+// wantTooLong runs apply, which must stop at a value for the column narrow, a varchar(3).
+func (j *job) wantTooLong() {
+	j.t.Helper()
+	cause := "too long for type character varying(3)"
+	if j.mirror != nil {
+		cause = "'narrow'"
+	}
+	j.applyCommand(1, "--until-caught-up").mustPrint(cause)
+}

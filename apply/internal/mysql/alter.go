@@ -71,6 +71,9 @@ func (a *alteration) follow(s target.Alter, from, to *relation) (fills []string)
 		if s.Origin[i] < 0 {
 			assignment, byDefault := filling(&now, s.Fill[i])
 			a.add("ADD COLUMN", a.definition(&now)+byDefault, to.place(i))
+			if now.converted {
+				a.stored = append(a.stored, storing{now.name, now.typ, now.literal(s.Fill[i])})
+			}
 			if assignment != "" {
 				fills = append(fills, assignment)
 			}

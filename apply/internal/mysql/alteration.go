@@ -17,6 +17,8 @@ type alteration struct {
 	actual  description
 	indexes []index
 	clauses []string
+	// stored has the values that the clauses put into columns which may be too short for them.
+	stored []storing
 }
 
 // alteration reads the columns and indexes that a table has.
@@ -38,6 +40,9 @@ func (a *alteration) redefine(name string, now column) {
 	comment := ""
 	if had := a.actual.find(name); had != nil {
 		comment = had.comment
+		if had.typ.base != now.typ.base || had.typ.size > now.typ.size {
+			a.stored = append(a.stored, storing{now.name, now.typ, quote(name)})
+		}
 	}
 	a.add("CHANGE COLUMN", quote(name), a.definition(&now), "COMMENT", stringLiteral(comment))
 }
@@ -96,6 +101,9 @@ var lookupIndex = regexp.MustCompile("^" + helperPrefix + "(rows|parent)_[0-9a-f
 func (c *Conn) alterTable(ctx context.Context, a *alteration) error {
 	if len(a.clauses) == 0 {
 		return nil
+	}
+	if err := c.checkLengths(ctx, a.table, "TRUE", a.stored); err != nil {
+		return err
 	}
 	for _, clauses := range [][]string{a.dropIndexes(lookupIndex.MatchString), a.clauses} {
 		if len(clauses) == 0 {

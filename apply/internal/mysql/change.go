@@ -147,14 +147,28 @@ func (c *Conn) assign(ctx context.Context, s target.Assign) error {
 		}
 		tables, former = fmt.Sprintf("/*+ NO_MERGE(s) */ %s JOIN (SELECT %s FROM %[1]s WHERE %[3]s) s ON %s", tables, list(copied, "%s"), r.own(false), same), "s"
 	}
+	actual, err := c.describe(ctx, r.name)
+	if err != nil {
+		return err
+	}
 	var moves, fills []string
+	var stored []storing
 	for _, a := range s.Set {
+		var value string
 		if to := "t." + quote(a.Column.Name) + " = "; a.From != nil {
-			moves = append(moves, to+former+"."+quote(a.From.Name))
+			value = quote(a.From.Name)
+			moves = append(moves, to+former+"."+value)
 		} else {
 			of := columnOf(a.Of)
-			fills = append(fills, to+of.literal(a.Value))
+			value = of.literal(a.Value)
+			fills = append(fills, to+value)
 		}
+		if had := actual.find(a.Column.Name); had != nil {
+			stored = append(stored, storing{had.name, had.typ, value})
+		}
+	}
+	if err := c.checkLengths(ctx, r.name, r.own(false), stored); err != nil {
+		return err
 	}
 	return c.exec(ctx, "UPDATE "+tables+" SET "+strings.Join(append(moves, fills...), ", ")+" WHERE "+r.own(false))
 }
