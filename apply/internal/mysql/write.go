@@ -27,6 +27,9 @@ const deadlockTries = 5
 // Write implements target.Database.
 func (c *Conn) Write(ctx context.Context, parts []target.Part) (err error) {
 	for _, part := range parts {
+		if len(part.Changes) == 0 { // only its marks move, so its table stays free for DDL on another connection
+			continue
+		}
 		for _, sink := range part.Table.Sinks {
 			r := compiled(sink)
 			c.use(r.name.SQL())
