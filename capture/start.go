@@ -77,7 +77,7 @@ func (s starter) position(ctx context.Context, start *sequence.Start) (source.Po
 	case start.Restart:
 		return s.replica.Locate(ctx, s.conn, binlog.Startup{Mode: binlog.Latest})
 	case start.Torn:
-		return source.Position{}, fmt.Errorf("%w: Kafka left a transaction open, and it may have ended differently in different partitions", control.ErrGap)
+		return source.Position{}, fmt.Errorf("%w: Kafka has committed a transaction in some partitions and aborted it in others, or no longer tells", control.ErrGap)
 	case job != nil && job.ControlTopicID != start.Control.ID:
 		return source.Position{}, fmt.Errorf("%w: the topic %s was deleted", control.ErrGap, start.Control.Name)
 	case job != nil:

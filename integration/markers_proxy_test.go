@@ -34,6 +34,8 @@ type loss struct {
 	// the loss before are lost.
 	end, begun bool
 	after      *loss
+	// lost is the marker that was left out.
+	lost kmsg.WriteTxnMarkersRequestMarker
 }
 
 func startLossyKafka(t *testing.T) *lossyKafka {
@@ -185,9 +187,18 @@ func (k *lossyKafka) lostOf(marker *kmsg.WriteTxnMarkersRequestMarker) (topics [
 	defer k.mu.Unlock()
 	for _, l := range k.losses {
 		if l.begun && l.markers != nil && slices.ContainsFunc(marker.Topics, func(t kmsg.WriteTxnMarkersRequestMarkerTopic) bool { return t.Topic == l.topic }) {
-			topics, l.markers = l.markers, nil
+			topics, l.markers, l.lost = l.markers, nil, *marker
+			l.lost.Topics = where(marker.Topics, func(t kmsg.WriteTxnMarkersRequestMarkerTopic) bool { return slices.Contains(topics, t.Topic) })
 			return topics
 		}
 	}
 	return nil
+}
+
+// abortLost aborts a transaction where its marker was lost, as `kafka-transactions.sh abort` does.
+func (k *lossyKafka) abortLost(ctx context.Context, l *loss) error {
+	marker := l.lost
+	marker.Committed = false
+	_, err := (&kmsg.WriteTxnMarkersRequest{Markers: []kmsg.WriteTxnMarkersRequestMarker{marker}}).RequestWith(ctx, k.broker)
+	return err
 }

@@ -30,7 +30,11 @@ func newLossyJob(t *testing.T, k *lossyKafka) *lossyJob {
 func (j *lossyJob) lossOf(names string) *loss {
 	l := &loss{job: j.name, topic: j.topic("bag")}
 	for _, name := range strings.Fields(names) {
-		l.markers = append(l.markers, j.topic(name), j.name+"-millrace-"+name)
+		if name == "bag" || name == "ledger" {
+			l.markers = append(l.markers, j.topic(name))
+		} else {
+			l.markers = append(l.markers, j.name+"-millrace-"+name)
+		}
 	}
 	return l
 }
@@ -65,6 +69,21 @@ func (j *lossyJob) wantExact() {
 	j.running.mustPrint("ending a transaction that Kafka has left open")
 	j.running.mustNotResync("ledger", "bag")
 	j.auditLedger()
+}
+
+// wantGap wants capture to refuse each start until a resync, and none after it.
+func (j *lossyJob) wantGap() {
+	j.t.Helper()
+	j.startCapture().awaitGap()
+	j.startCapture().awaitGap()
+	j.resync("--all")
+	j.running = j.startCapture()
+	j.settle()
+	j.running.stop()
+	j.transact()
+	j.startCapture()
+	j.settle()
+	j.stopAll()
 }
 
 // TestLostMarkers must not run in parallel: it puts its own Kafka in the place of the shared one.
@@ -119,12 +138,34 @@ func TestLostMarkers(t *testing.T) {
 			}
 		})
 	}
-	run("a commit, and then the markers that make up for it", func(j *lossyJob) {
-		first, second := j.lossOf("state bag"), j.lossOf("state bag")
-		second.after = k.plan(first)
-		k.plan(second)
+	for first, second := range map[string]string{"bag": "state", "state bag": "state", "bag ledger": "bag"} {
+		run("a commit in "+first+", and in "+second+" what makes up for it", func(j *lossyJob) {
+			again := j.lossOf(second)
+			again.after = k.plan(j.lossOf(first))
+			again.topic = again.after.markers[0]
+			k.plan(again)
+			j.transact()
+			j.awaitLoss(again)
+			j.wantExact()
+		})
+	}
+	for _, topic := range []string{"bag", "state"} {
+		run("a commit in "+topic+", which someone aborts", func(j *lossyJob) {
+			l := k.plan(j.lossOf(topic))
+			j.transact()
+			j.awaitLoss(l)
+			j.running.kill()
+			must(j.t, k.abortLost(j.t.Context(), l))
+			j.wantGap()
+		})
+	}
+	run("a commit, before capture stops", func(j *lossyJob) {
+		l := k.plan(j.lossOf("bag"))
 		j.transact()
-		j.awaitLoss(second)
+		j.awaitLoss(l)
+		j.running.stop()
+		j.applyCommand(1, "--until-caught-up").mustPrint("left a transaction open in " + j.topic("bag"))
+		j.running = j.startCapture()
 		j.wantExact()
 	})
 	// Here Kafka aborts what others have seen committed. With the state go the epochs of barriers that stay.
@@ -133,19 +174,11 @@ func TestLostMarkers(t *testing.T) {
 			j.running.stop()
 			j.exec("ALTER TABLE bag ADD COLUMN size INT DEFAULT 7")
 			j.transact()
-			mending := k.plan(&loss{job: j.name, topic: j.topic("bag"), end: true, after: k.plan(j.lossOf(topics))})
+			first := k.plan(j.lossOf(topics))
+			mending := k.plan(&loss{job: j.name, topic: first.markers[0], end: true, after: first})
 			j.running = j.startCapture()
 			j.killBeforeEnd(mending)
-			j.startCapture().awaitGap()
-			j.startCapture().awaitGap()
-			j.resync("--all")
-			j.running = j.startCapture()
-			j.settle()
-			j.running.stop()
-			j.transact()
-			j.startCapture()
-			j.settle()
-			j.stopAll()
+			j.wantGap()
 		})
 	}
 }

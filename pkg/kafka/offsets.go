@@ -100,3 +100,17 @@ func List(ctx context.Context, client *kgo.Client, list lister, names ...string)
 	}
 	return offsets, nil
 }
+
+// Bounds returns the stable ends and the ends of those of some topics that exist. They differ where a transaction is open.
+func Bounds(ctx context.Context, client *kgo.Client, names ...string) (stable, ends Offsets, err error) {
+	found, err := Topics(ctx, client, names...)
+	if err != nil {
+		return nil, nil, err
+	}
+	names = slices.Collect(maps.Keys(found))
+	if ends, err = List(ctx, client, Ends, names...); err != nil {
+		return nil, nil, err
+	}
+	stable, err = List(ctx, client, StableEnds, names...)
+	return stable, ends, err
+}

@@ -4,14 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/millrace-cdc/millrace/pkg/config"
 )
@@ -35,34 +33,6 @@ func Read(ctx context.Context, settings config.Kafka, spans []Span, visit func(*
 // ReadUncommitted is the Reader that also visits records which are aborted, or open.
 func ReadUncommitted(ctx context.Context, settings config.Kafka, spans []Span, visit func(*kgo.Record) bool) error {
 	return read(ctx, settings, kgo.ReadUncommitted(), spans, func(r *kgo.Record) bool { return r.Attrs.IsControl() || visit(r) })
-}
-
-// ErrNoMarker means that a partition no longer tells how a transaction has ended.
-var ErrNoMarker = errors.New("the marker of a transaction has expired")
-
-// Committed reports whether the transaction that has a record at an offset, and has ended in that partition, was committed.
-func Committed(ctx context.Context, settings config.Kafka, at Partition, offset int64) (committed bool, err error) {
-	client, err := Connect(ctx, settings)
-	if err != nil {
-		return false, err
-	}
-	defer client.Close()
-	ends, err := List(ctx, client, Ends, at.Topic)
-	if err != nil {
-		return false, err
-	}
-	missing, next := ErrNoMarker, offset
-	err = read(ctx, settings, kgo.ReadUncommitted(), []Span{{at.Topic, at.Number, offset, ends.At(at)}}, func(r *kgo.Record) bool {
-		if r.Offset > next { // a marker after a hole may be another transaction's
-			return false
-		}
-		var marker kmsg.ControlRecordKey
-		if next++; r.Attrs.IsControl() && marker.ReadFrom(r.Key) == nil {
-			missing, committed = nil, marker.Type == kmsg.ControlRecordKeyTypeCommit
-		}
-		return missing != nil
-	})
-	return committed, cmp.Or(err, missing)
 }
 
 // read visits markers too.

@@ -74,10 +74,22 @@ func (l *Link) checkStop(ctx context.Context) (stopped time.Time, err error) {
 	if capture.State == status.Failed {
 		return short("has failed: " + capture.Cause)
 	}
+	topics := []string{control.Topic(l.target.Job), control.CutTopic(l.target.Job)}
 	for _, t := range capture.Tables {
-		if t.Phase != status.Live && (len(l.target.Tables) == 0 || l.target.Tables.Match(t.Name)) {
+		if len(l.target.Tables) > 0 && !l.target.Tables.Match(t.Name) {
+			continue
+		}
+		if t.Phase != status.Live {
 			return short("stopped before the snapshot of " + t.Name + " was finished")
 		}
+		topics = append(topics, t.Topic)
+	}
+	stable, ends, err := kafka.Bounds(ctx, l.client, topics...)
+	if err != nil {
+		return stopped, err
+	}
+	if open := ends.Above(stable); len(open) > 0 { // it may be committed elsewhere
+		return short("has left a transaction open in " + check.Some(open.Topics()))
 	}
 	if l.target.Consistency != target.ByTransaction {
 		return capture.Stopped, nil

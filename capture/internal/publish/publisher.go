@@ -33,8 +33,8 @@ type Publisher struct {
 	idle     chan struct{}
 	// ends holds, for the topics that this run has written, the offset after each partition's last record.
 	ends kafka.Offsets
-	// mending is set until a commit has removed the record of a former run's attempt to write markers.
-	mending bool
+	// torn is set until a commit has removed the record that says so. Only a resync of all tables comes that far.
+	torn bool
 	// whole is set while the last cut is known to be no partial one.
 	whole bool
 	// known holds a knownTopic for each topic.

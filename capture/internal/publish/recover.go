@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
+	"log/slog"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/millrace-cdc/millrace/capture/internal/state"
@@ -17,8 +17,8 @@ import (
 // sentinel is the record of a transaction that has no other.
 var sentinel = state.Record{Key: []byte("start")}
 
-// Recover fences any earlier producer of the job, and returns the state that it last committed.
-// If Kafka has left that commit open in some partitions, it is completed there (see markers.go).
+// Recover fences any earlier producer of the job, and returns the state that it last committed. The last transaction
+// then has one outcome in all its partitions (see markers.go), or else the state is torn.
 func (p *Publisher) Recover(ctx context.Context) (*state.State, error) {
 	if err := p.fence(ctx); err != nil {
 		return nil, err
@@ -28,23 +28,27 @@ func (p *Publisher) Recover(ctx context.Context) (*state.State, error) {
 	if err := p.transact(ctx, kgo.TryCommit, func(ctx context.Context) (kafka.Offsets, error) { return ends, p.writeLast(ctx, sentinel, ends) }); err != nil {
 		return nil, err
 	}
-	stored, err := state.ReadTo(ctx, p.settings, p.job, ends[state.Topic(p.job)][0])
+	end := ends[state.Topic(p.job)][0]
+	stored, err := state.ReadTo(ctx, p.settings, p.job, end)
+	if err == nil && !stored.Torn {
+		if stored.Torn, err = p.reconcile(ctx, stored, end); err == nil && stored.Torn {
+			err = p.storeTorn(ctx)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
-	p.mending = stored.Mending != nil
-	if stored.Torn, err = p.torn(ctx, stored); err != nil || stored.Torn || stored.Commit == nil {
-		return stored, err
-	}
-	open, _, err := p.split(ctx, stored.Commit.Ends)
-	if err == nil && len(open) > 0 {
-		err = p.complete(ctx, open)
-	}
-	return stored, err
+	p.torn = stored.Torn
+	return stored, nil
 }
 
-// fence has the coordinator end the last producer's transaction. If that then stays open in the state topic,
-// fence ends it there as it has ended in its other partitions.
+// storeTorn keeps the finding, since the records that show it may expire before anyone acts.
+func (p *Publisher) storeTorn(ctx context.Context) error {
+	return kafka.Put(ctx, p.settings, p.stateRecord(state.TornRecord(true)))
+}
+
+// fence has the coordinator end the last producer's transaction. If that stays open in the state topic, fence ends it
+// there as it has ended elsewhere. If it is open everywhere, no reader has seen it, so it is aborted.
 func (p *Publisher) fence(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
 	defer cancel()
@@ -52,107 +56,75 @@ func (p *Publisher) fence(ctx context.Context) error {
 		return fmt.Errorf("commit to Kafka: %w", kafka.Classify(err))
 	}
 	topic := state.Topic(p.job)
-	stable, ends, err := p.bounds(ctx, topic)
+	stable, ends, err := kafka.Bounds(ctx, p.client, topic)
 	if err != nil || len(ends.Above(stable)) == 0 {
 		return err
 	}
-	last, err := state.ReadOpen(ctx, p.settings, kafka.Span{Topic: topic, From: stable[topic][0], To: ends[topic][0]})
+	last, err := state.LastCommit(ctx, p.settings, p.job, stable[topic][0], ends[topic][0])
 	if err != nil {
 		return err
 	}
-	if torn, err := p.torn(ctx, &state.State{Mending: last.Mending}); err != nil {
-		return err
-	} else if last.Commit == nil || torn { // without that record, it never came as far as its commit
-		return p.mark(ctx, ends, kgo.TryAbort)
-	}
-	open, closed, err := p.split(ctx, last.Commit.Ends)
-	if err != nil {
-		return err
-	}
-	switch committed, err := p.committedIn(ctx, closed); {
-	case errors.Is(err, kafka.ErrNoMarker): // since these are not open, the record makes the state count as torn
-		if err := kafka.Put(ctx, p.settings, p.stateRecord(state.MendingRecord(closed))); err != nil {
+	var found kafka.Outcomes
+	if last != nil { // or it never came as far as its commit
+		if found, err = kafka.ReadOutcomes(ctx, p.settings, p.client, last.Ends); err != nil {
 			return err
 		}
-	case err != nil:
-		return err
-	case committed:
-		open[topic] = ends[topic]
-		return p.complete(ctx, open)
 	}
-	return p.mark(ctx, ends, kgo.TryAbort)
-}
-
-// committedIn reads a transaction's outcome from one of the partitions where it has ended. If it has ended in none,
-// no reader has seen it, so it counts as aborted.
-func (p *Publisher) committedIn(ctx context.Context, closed kafka.Offsets) (bool, error) {
-	for _, topic := range []string{control.CutTopic(p.job), control.Topic(p.job)} {
-		if closed[topic] != nil { // the job's own topics need no further ACL
-			closed = kafka.Offsets{topic: closed[topic]}
+	if found.Expired && !found.Committed && !found.Aborted {
+		if err := p.storeTorn(ctx); err != nil {
+			return err
 		}
 	}
-	for at, end := range closed.All() {
-		return kafka.Committed(ctx, p.settings, at, end-1)
-	}
-	return false, nil
+	return p.mark(ctx, ends, kgo.TransactionEndTry(found.Committed))
 }
 
-// complete writes the commit markers that some partitions lack. If it is cut short, Kafka may abort there instead,
-// so a record outside any transaction stands for as long as it takes.
-func (p *Publisher) complete(ctx context.Context, open kafka.Offsets) error {
-	if err := kafka.Put(ctx, p.settings, p.stateRecord(state.MendingRecord(open))); err != nil {
-		return err
-	}
-	if err := p.mark(ctx, open, kgo.TryCommit); err != nil {
-		return err
-	}
-	return kafka.Put(ctx, p.settings, p.stateRecord(state.MendingRecord(nil)))
-}
-
-// torn reports whether a transaction may be committed in some partitions and aborted in others.
-func (p *Publisher) torn(ctx context.Context, stored *state.State) (bool, error) {
+// reconcile commits the last transaction where it is open, if the state has it. It reports whether any partition has
+// the other outcome, as after someone aborted it there by hand, or a crash cut the commit short.
+func (p *Publisher) reconcile(ctx context.Context, stored *state.State, end int64) (torn bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
+	defer cancel()
+	aborted, err := stored.AbortedCommit(ctx, p.settings, p.job, end)
 	switch {
-	case stored.Mending != nil:
-		_, closed, err := p.split(ctx, stored.Mending.Ends)
-		return len(closed) > 0, err
-	case stored.Commit == nil && stored.Job != nil: // nothing tells how a partition that is open should end
-		topics := []string{control.Topic(p.job), control.CutTopic(p.job)}
-		for _, t := range stored.Present() {
+	case err != nil:
+		return false, err
+	case aborted != nil:
+		found, err := p.audit(ctx, aborted.Ends)
+		return found.Committed, err
+	case stored.Commit == nil:
+		return p.anyOpen(ctx, stored)
+	}
+	for {
+		found, err := p.audit(ctx, stored.Commit.Ends)
+		if err != nil || found.Aborted || len(found.Open) == 0 {
+			return found.Aborted, err
+		}
+		if err := p.mark(ctx, found.Open, kgo.TryCommit); err != nil {
+			return false, err
+		}
+	}
+}
+
+// audit reads a transaction's markers. It does without them if it may not read them and none is missing.
+func (p *Publisher) audit(ctx context.Context, written kafka.Offsets) (kafka.Outcomes, error) {
+	found, err := kafka.ReadOutcomes(ctx, p.settings, p.client, written)
+	if errors.Is(err, kerr.TopicAuthorizationFailed) && len(found.Open) == 0 {
+		slog.Warn("cannot check that Kafka has the last commit whole", "cause", err.Error())
+		return found, nil
+	}
+	return found, err
+}
+
+// anyOpen is for a state that does not say where its transaction lies. Nothing then tells how an open partition should end.
+func (p *Publisher) anyOpen(ctx context.Context, stored *state.State) (bool, error) {
+	if stored.Job == nil {
+		return false, nil
+	}
+	topics := []string{control.Topic(p.job), control.CutTopic(p.job)}
+	for _, t := range stored.Tables {
+		if t.Topic.Name != "" {
 			topics = append(topics, t.Topic.Name)
 		}
-		stable, ends, err := p.bounds(ctx, slices.DeleteFunc(topics, func(name string) bool { return name == "" })...)
-		return len(ends.Above(stable)) > 0, err
 	}
-	return false, nil
-}
-
-// split sorts the partitions of a transaction into those where it is open and those where it has ended.
-// One that no longer has its records is in neither: that is a gap of its own.
-func (p *Publisher) split(ctx context.Context, written kafka.Offsets) (open, closed kafka.Offsets, err error) {
-	stable, ends, err := p.bounds(ctx, written.Topics()...)
-	open, closed = kafka.Offsets{}, kafka.Offsets{}
-	for at, end := range written.All() {
-		switch {
-		case end > ends.At(at):
-		case end > stable.At(at):
-			open.Raise(at.Topic, at.Number, end)
-		default:
-			closed.Raise(at.Topic, at.Number, end)
-		}
-	}
-	return open, closed, err
-}
-
-// bounds returns where those of some topics that exist are open from, and where they end.
-func (p *Publisher) bounds(ctx context.Context, topics ...string) (stable, ends kafka.Offsets, err error) {
-	found, err := kafka.Topics(ctx, p.client, topics...)
-	if err != nil {
-		return nil, nil, err
-	}
-	topics = slices.Collect(maps.Keys(found))
-	if ends, err = kafka.List(ctx, p.client, kafka.Ends, topics...); err != nil {
-		return nil, nil, err
-	}
-	stable, err = kafka.List(ctx, p.client, kafka.StableEnds, topics...)
-	return stable, ends, err
+	stable, ends, err := kafka.Bounds(ctx, p.client, topics...)
+	return len(ends.Above(stable)) > 0, err
 }

@@ -29,8 +29,8 @@ func (p *Publisher) write(ctx context.Context, b *Batch) (kafka.Offsets, error) 
 	for _, record := range b.sides {
 		produce(record)
 	}
-	if p.mending {
-		p.mending, b.state = false, append(b.state, state.MendingRecord(nil))
+	if p.torn {
+		p.torn, b.state = false, append(b.state, state.TornRecord(false))
 	}
 	for _, record := range b.state {
 		produce(p.stateRecord(record))

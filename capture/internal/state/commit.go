@@ -1,23 +1,43 @@
 package state
 
 import (
+	"context"
+
+	"github.com/millrace-cdc/millrace/pkg/config"
 	"github.com/millrace-cdc/millrace/pkg/kafka"
 )
 
-// Commit says where the records of one Kafka transaction lie.
+// Commit says where the records of one Kafka transaction lie. It is that transaction's last record.
 type Commit struct {
 	Version int `json:"version"`
 	// Ends has the offset after its last record in each partition, or 0 where it has none.
-	Ends kafka.Offsets `json:"ends"`
+	Ends kafka.Offsets `json:"ends,omitempty"`
 }
 
-// CommitRecord returns the record that each transaction of capture ends with.
+// CommitRecord returns the record of a Commit.
 func CommitRecord(ends kafka.Offsets) Record { return record(commitKey, &Commit{Version, ends}) }
 
-// MendingRecord returns the record that stands while capture writes the commit markers of some partitions, or for nil its removal.
-func MendingRecord(ends kafka.Offsets) Record {
-	if ends == nil {
-		return Record{Key: []byte(mendingKey)}
+// TornRecord returns the record that makes the state torn, or its removal.
+func TornRecord(torn bool) Record {
+	if !torn {
+		return Record{Key: []byte(tornKey)}
 	}
-	return record(mendingKey, &Commit{Version, ends})
+	return record(tornKey, &Commit{Version: Version})
+}
+
+// LastCommit returns the last Commit from one offset and below another, whatever its transaction's outcome, or nil.
+func LastCommit(ctx context.Context, settings config.Kafka, job string, from, to int64) (*Commit, error) {
+	found, err := read(ctx, settings, kafka.ReadUncommitted, kafka.Span{Topic: Topic(job), From: from, To: to})
+	if err != nil {
+		return nil, err
+	}
+	return found.Commit, nil
+}
+
+// AbortedCommit returns the last Commit after the state's own, or nil. end is that of the record up to which the state was read.
+func (s *State) AbortedCommit(ctx context.Context, settings config.Kafka, job string, end int64) (*Commit, error) {
+	if end-s.commitEnd <= 2 { // only a marker and that record follow
+		return nil, nil
+	}
+	return LastCommit(ctx, settings, job, s.commitEnd, end)
 }

@@ -27,7 +27,7 @@ func Topic(job string) string { return job + "-millrace-state" }
 const (
 	jobKey      = "job"
 	commitKey   = "commit"
-	mendingKey  = "mending"
+	tornKey     = "torn"
 	tablePrefix = "table/"
 	xaPrefix    = "xa/"
 )
@@ -38,9 +38,10 @@ type State struct {
 	Job      *Job
 	Tables   []*Table
 	Prepared map[string]*Prepared
-	// Commit is the transaction that wrote Job. Mending is set if a run ended while it was writing that one's markers.
-	Commit, Mending *Commit
-	// Torn is not stored. It is set if the topics may not be what the state says.
+	// Commit is the transaction that wrote Job, and commitEnd the offset after its record.
+	Commit    *Commit
+	commitEnd int64
+	// Torn is set once a transaction has been found that may be committed in some partitions and aborted in others.
 	Torn bool
 }
 
@@ -112,22 +113,23 @@ func ReadTo(ctx context.Context, settings config.Kafka, job string, end int64) (
 	return read(ctx, settings, kafka.Read, kafka.Span{Topic: Topic(job), To: end})
 }
 
-// ReadOpen returns what a span of the topic holds, committed or not.
-func ReadOpen(ctx context.Context, settings config.Kafka, span kafka.Span) (*State, error) {
-	return read(ctx, settings, kafka.ReadUncommitted, span)
-}
-
 func read(ctx context.Context, settings config.Kafka, reader kafka.Reader, span kafka.Span) (*State, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	latest := map[string][]byte{}
+	latest, commitEnd := map[string][]byte{}, int64(0)
 	if err := reader(ctx, settings, []kafka.Span{span}, func(record *kgo.Record) bool {
-		kafka.Keep(latest, record)
+		if kafka.Keep(latest, record); string(record.Key) == commitKey {
+			commitEnd = record.Offset + 1
+		}
 		return true
 	}); err != nil {
 		return nil, err
 	}
-	return parse(latest)
+	s, err := parse(latest)
+	if err == nil {
+		s.commitEnd = commitEnd
+	}
+	return s, err
 }
 
 // parse reads the latest value of each key.
@@ -143,9 +145,8 @@ func parse(latest map[string][]byte) (*State, error) {
 		case key == commitKey:
 			s.Commit = &Commit{}
 			err = control.Unmarshal(value, Version, s.Commit)
-		case key == mendingKey:
-			s.Mending = &Commit{}
-			err = control.Unmarshal(value, Version, s.Mending)
+		case key == tornKey:
+			s.Torn = true
 		case strings.HasPrefix(key, tablePrefix):
 			t := &Table{}
 			s.Tables, err = append(s.Tables, t), control.Unmarshal(value, Version, t)
