@@ -23,12 +23,16 @@ type acl struct {
 // statusTopic is the one that a service can do without, with a warning.
 const statusTopic = "-millrace-status"
 
+// readMarkers is the one that capture can do without, with a warning, as long as Kafka loses no marker.
+var readMarkers = acl{captureUser, kadm.OpRead, kmsg.ACLResourceTypeTopic, ".*"}
+
 // leastACLs are enough, as every secure pipeline shows, and none is spare, as testMissingACLs shows.
 var leastACLs = []acl{
 	{captureUser, kadm.OpWrite, kmsg.ACLResourceTypeTransactionalId, ""},
 	{captureUser, kadm.OpCreate, kmsg.ACLResourceTypeTopic, ".*"},
 	{captureUser, kadm.OpDescribeConfigs, kmsg.ACLResourceTypeTopic, ".*"},
 	{captureUser, kadm.OpWrite, kmsg.ACLResourceTypeTopic, ".*"},
+	readMarkers,
 	{captureUser, kadm.OpCreate, kmsg.ACLResourceTypeTopic, "-millrace-*"},
 	{captureUser, kadm.OpDescribeConfigs, kmsg.ACLResourceTypeTopic, "-millrace-*"},
 	{captureUser, kadm.OpWrite, kmsg.ACLResourceTypeTopic, "-millrace-control"},
@@ -91,6 +95,10 @@ func (s *secureServers) testMissingACLs(t *testing.T) {
 			t.Parallel()
 			j := s.newJob(t, "plain")
 			j.grant(slices.Delete(slices.Clone(leastACLs), i, i+1))
+			if missing == readMarkers {
+				j.wantWarningOfMarkers()
+				return
+			}
 			refused := j.startInNeedOf(missing)
 			if missing.suffix == statusTopic {
 				refused.awaitOutput("cannot store")
@@ -100,6 +108,24 @@ func (s *secureServers) testMissingACLs(t *testing.T) {
 			refused.mustPrint(missing.resource.String()+"_AUTHORIZATION_FAILED", "ACL")
 		})
 	}
+}
+
+// wantWarningOfMarkers kills capture until the last commit of a run has rows, and not only a position.
+func (j secureJob) wantWarningOfMarkers() {
+	j.t.Helper()
+	capture := j.startCapture()
+	j.startApply()
+	j.await("a warning", func() error {
+		j.exec("UPDATE items SET name = LEFT(UUID(), 8)")
+		j.awaitEqual("items")
+		capture.kill()
+		capture = j.startCapture()
+		capture.awaitStreaming()
+		return unless(capture.logged(`msg="cannot check that Kafka has the last commit whole"`), "there is none")
+	})
+	capture.mustPrint("TOPIC_AUTHORIZATION_FAILED", "ACL")
+	j.exec("DELETE FROM items LIMIT 1")
+	j.awaitEqual("items")
 }
 
 // startInNeedOf starts the command of an ACL's user, at a point where that ACL matters.

@@ -32,7 +32,7 @@ archive() {
   mkdir -p "$1"/{bin,docs,examples}
   GOOS=$2 GOARCH=$3 go build -trimpath -ldflags "$ldflags" -o "$1/bin/" ./capture ./apply
   cp -R "$work/share" "$1"
-  install -m 644 README.md "$1"
+  install -m 644 README.md CHANGELOG.md "$1"
   install -m 644 docs/*.* "$1/docs"
   install -m 644 deploy/{capture,apply}.yaml "$1/examples"
   [[ $2 != linux ]] || install -m 644 deploy/systemd/* "$1/examples"
@@ -46,7 +46,7 @@ deb() {
   mkdir -p "$root"/{DEBIAN,etc/millrace,usr/lib/systemd/system,usr/share/doc/millrace}
   cp -R "$1"/{bin,share} "$root/usr"
   mv "$root"/usr/share/zsh/{site-functions,vendor-completions}
-  cp -R "$1"/{README.md,docs} "$root/usr/share/doc/millrace"
+  cp -R "$1"/{README.md,CHANGELOG.md,docs} "$root/usr/share/doc/millrace"
   install -m 644 "$1"/examples/*.service "$root/usr/lib/systemd/system"
   install -m 644 "$1"/examples/*.yaml "$root/etc/millrace"
   install -m 600 "$1"/examples/*.env "$root/etc/millrace"

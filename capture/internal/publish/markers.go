@@ -41,7 +41,7 @@ func (p *Publisher) confirm(ctx context.Context, ends kafka.Offsets) error {
 		case p.completing(ctx):
 			working = time.Now()
 		case time.Since(working) > markerPatience:
-			return service.Passing(fmt.Errorf("a transaction stays open in %s; if that repeats, end it with `kafka-transactions.sh abort`", check.Some(open.Topics())))
+			return service.Passing(fmt.Errorf("a transaction stays open in %s; capture will try to end it, so use `kafka-transactions.sh abort` only if this keeps repeating", check.Some(open.Topics())))
 		}
 		if ends = open; !service.Sleep(ctx, time.Millisecond+time.Since(began)/10) {
 			return ctx.Err()
