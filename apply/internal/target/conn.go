@@ -12,8 +12,9 @@ type Conn struct {
 	*Target
 	db     Database
 	reader Reader
-	// resumed is the group's place, as Resume found it.
-	resumed Place
+	// resumed is the group's place and resumedTables are its tables, as Resume found them.
+	resumed       Place
+	resumedTables []*Table
 }
 
 // Connect opens a connection.

@@ -18,10 +18,9 @@ type Restart struct {
 // errPassed rolls back a skip that turns out not to be needed.
 var errPassed = errors.New("every table is past the restart")
 
-// SkipTo gives up everything before a Restart barrier, and reports whether the
-// member is to start again from there. It is not if every table is past it, or
-// the member had already started from it, as its former connection tells. Each table keeps its rows and is adrift
-// until its next barrier, which begins a resync. Deleting the marks stops the other members.
+// SkipTo gives up everything before a Restart barrier, and reports whether the member is to start again. It is not if
+// its failed run began past that barrier, as its former connection tells. Each table keeps its rows and is adrift until
+// its next barrier, which begins a resync. Deleting the marks stops the other members.
 func (c *Conn) SkipTo(ctx context.Context, restart Restart, former *Conn) (skipped bool, err error) {
 	err = c.transact(ctx, func() error {
 		if err := c.lockGroup(ctx); err != nil {
@@ -59,7 +58,7 @@ func (c *Conn) SkipTo(ctx context.Context, restart Restart, former *Conn) (skipp
 		return err
 	})
 	if errors.Is(err, errPassed) {
-		return false, nil
+		return !c.passed(restart, former.resumedTables), nil // the fault may be of a table as it was before
 	}
 	return skipped, err
 }

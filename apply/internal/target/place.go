@@ -40,8 +40,8 @@ func (c *Conn) ReadPlace(ctx context.Context) (place Place, stored bool, err err
 }
 
 // Resume returns the member's place, which it stores if it is new, and its tables as the barriers before that left them.
-func (c *Conn) Resume(ctx context.Context, controlTopicID string) (_ Place, tables []*Table, err error) {
-	err = c.transact(ctx, func() error {
+func (c *Conn) Resume(ctx context.Context, controlTopicID string) (Place, []*Table, error) {
+	err := c.transact(ctx, func() error {
 		if err := c.lockGroup(ctx); err != nil {
 			return err
 		}
@@ -65,9 +65,9 @@ func (c *Conn) Resume(ctx context.Context, controlTopicID string) (_ Place, tabl
 		err = fmt.Errorf("%w: the target followed other topics of the job %s, which were deleted or are in another cluster than kafka.brokers", control.ErrGap, c.Job)
 	}
 	if err == nil {
-		tables, err = c.ReadTables(ctx)
+		c.resumedTables, err = c.ReadTables(ctx)
 	}
-	return c.resumed, tables, err
+	return c.resumed, c.resumedTables, err
 }
 
 // Save stores the member's place, provided that the target has come as far as the member believes: with its tables
