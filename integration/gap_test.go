@@ -162,3 +162,22 @@ func TestGapOfADroppedTarget(t *testing.T) {
 	j.exec("DELETE FROM items WHERE id = 20")
 	j.awaitRepair()
 }
+
+func TestAFaultOfConfigurationStopsApplyAfterAResyncOfAll(t *testing.T) {
+	t.Parallel()
+	for name, gap := range map[string]bool{"passed": false, "skipped to": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			j := newGapJob(t, plain)
+			j.publishGapWrites()
+			if gap {
+				j.deleteRecords(j.topic("items"))
+			}
+			j.resync("--all")
+			j.startApply().awaitOutput("resync ends")
+			j.settle()
+			j.apply.More["target.consistency"] = "transaction"
+			j.applyCommand(1).mustPrint("one target.consistency")
+		})
+	}
+}

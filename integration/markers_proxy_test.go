@@ -195,10 +195,10 @@ func (k *lossyKafka) lostOf(marker *kmsg.WriteTxnMarkersRequestMarker) (topics [
 	return nil
 }
 
-// abortLost aborts a transaction where its marker was lost, as `kafka-transactions.sh abort` does.
-func (k *lossyKafka) abortLost(ctx context.Context, l *loss) error {
+// markLost writes a marker where one was lost, as `kafka-transactions.sh abort` does. offset is added to the producer's id.
+func (k *lossyKafka) markLost(ctx context.Context, l *loss, committed bool, offset int64) error {
 	marker := l.lost
-	marker.Committed = false
+	marker.Committed, marker.ProducerID = committed, marker.ProducerID+offset
 	_, err := (&kmsg.WriteTxnMarkersRequest{Markers: []kmsg.WriteTxnMarkersRequestMarker{marker}}).RequestWith(ctx, k.broker)
 	return err
 }

@@ -3,6 +3,8 @@ package integration
 import (
 	"strings"
 	"testing"
+
+	"github.com/twmb/franz-go/pkg/kgo"
 )
 
 // lossyJob has a ledger, whose audit shows a change that is missing or repeated in Kafka, and a bag, which shows it in the target.
@@ -50,6 +52,26 @@ func (j *lossyJob) transact() {
 func (j *lossyJob) awaitLoss(l *loss) {
 	j.t.Helper()
 	j.await("markers to be lost", func() error { return unless(j.kafka.holds(func() bool { return l.markers == nil }), "none is") })
+}
+
+// killAfterLoss kills capture once a commit has lost its markers in some topics.
+func (j *lossyJob) killAfterLoss(topics string) *loss {
+	j.t.Helper()
+	l := j.kafka.plan(j.lossOf(topics))
+	j.transact()
+	j.awaitLoss(l)
+	j.running.kill()
+	return l
+}
+
+func (j *lossyJob) mark(l *loss, committed bool, producerOffset int64) {
+	j.t.Helper()
+	must(j.t, j.kafka.markLost(j.t.Context(), l, committed, producerOffset))
+}
+
+func (j *lossyJob) putCommit(value []byte) {
+	j.t.Helper()
+	j.putRecords(j.name+"-millrace-state", 1, &kgo.Record{Key: []byte("commit"), Value: value})
 }
 
 // killBeforeEnd kills capture once it has written a transaction and tried to end it.
@@ -103,10 +125,7 @@ func TestLostMarkers(t *testing.T) {
 	})
 	for _, topics := range []string{"ledger cuts", "state", "state cuts bag", "state cuts bag ledger"} {
 		run("a commit in "+topics, func(j *lossyJob) {
-			l := k.plan(j.lossOf(topics))
-			j.transact()
-			j.awaitLoss(l)
-			j.running.kill()
+			j.killAfterLoss(topics)
 			j.running = j.startCapture()
 			j.wantExact()
 		})
@@ -149,16 +168,36 @@ func TestLostMarkers(t *testing.T) {
 			j.wantExact()
 		})
 	}
-	for _, topic := range []string{"bag", "state"} {
-		run("a commit in "+topic+", which someone aborts", func(j *lossyJob) {
-			l := k.plan(j.lossOf(topic))
-			j.transact()
-			j.awaitLoss(l)
-			j.running.kill()
-			must(j.t, k.abortLost(j.t.Context(), l))
+	for _, topics := range []string{"bag", "state", "state cuts"} {
+		run("a commit in "+topics+", which someone aborts", func(j *lossyJob) {
+			j.mark(j.killAfterLoss(topics), false, 0)
 			j.wantGap()
 		})
 	}
+	run("a commit, which someone aborts after a later producer id has failed to end it", func(j *lossyJob) {
+		l := j.killAfterLoss("bag")
+		j.mark(l, true, 1<<20)
+		j.mark(l, false, 0)
+		j.wantGap()
+	})
+	run("a commit in state, which someone aborts, and compaction removes", func(j *lossyJob) {
+		j.mark(j.killAfterLoss("state"), false, 0)
+		j.putCommit(j.lastRecord(j.name+"-millrace-state", "commit").Value) // a start looks no further back than this
+		j.wantGap()
+	})
+	run("none, in a state without the record of its commit", func(j *lossyJob) {
+		j.running.stop()
+		j.putCommit(nil)
+		j.transact()
+		j.running = j.startCapture()
+		j.settle()
+		j.running.mustNotResync("ledger", "bag")
+	})
+	run("a commit, in a state without the record of its commit", func(j *lossyJob) {
+		j.killAfterLoss("bag")
+		j.putCommit(nil)
+		j.wantGap()
+	})
 	run("a commit, before capture stops", func(j *lossyJob) {
 		l := k.plan(j.lossOf("bag"))
 		j.transact()

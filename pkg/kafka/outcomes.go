@@ -17,16 +17,16 @@ type Outcomes struct {
 	Committed, Aborted, Expired bool
 }
 
-// ReadOutcomes reads the markers of a transaction whose records end at some offsets. It passes over a partition that no
-// longer reaches that far. It fails for an open one that may not be read, too. Open is set even after that error.
-func ReadOutcomes(ctx context.Context, settings config.Kafka, client *kgo.Client, written Offsets) (found Outcomes, err error) {
+// ReadOutcomes reads the markers of a producer's transaction whose records end at some offsets. It passes over a partition
+// that no longer reaches that far. It fails for an open one that may not be read, too. Open is nil until it is known.
+func ReadOutcomes(ctx context.Context, settings config.Kafka, client *kgo.Client, producer int64, written Offsets) (found Outcomes, err error) {
 	stable, ends, err := Bounds(ctx, client, written.Topics()...)
 	if err != nil {
 		return found, err
 	}
 	found.Open = Offsets{}
-	var spans []Span
-	markers := 0
+	var spans, further []Span
+	unread := map[Partition]bool{}
 	for at, end := range written.All() {
 		switch {
 		case end > ends.At(at):
@@ -34,18 +34,25 @@ func ReadOutcomes(ctx context.Context, settings config.Kafka, client *kgo.Client
 			found.Open.Raise(at.Topic, at.Number, end)
 			spans = append(spans, Span{at.Topic, at.Number, end - 1, end})
 		case end < ends.At(at):
-			spans, markers = append(spans, Span{at.Topic, at.Number, end, end + 1}), markers+1
+			spans, unread[at] = append(spans, Span{at.Topic, at.Number, end, end + 1}), true
 		}
 	}
-	err = read(ctx, settings, kgo.ReadUncommitted(), spans, func(r *kgo.Record) bool {
+	visit := func(r *kgo.Record) bool {
 		var marker kmsg.ControlRecordKey
-		if r.Attrs.IsControl() && marker.ReadFrom(r.Key) == nil {
+		switch at := (Partition{r.Topic, r.Partition}); {
+		case !unread[at]:
+		case r.ProducerID == producer && r.Attrs.IsControl() && marker.ReadFrom(r.Key) == nil:
 			found.Committed = found.Committed || marker.Type == kmsg.ControlRecordKeyTypeCommit
 			found.Aborted = found.Aborted || marker.Type == kmsg.ControlRecordKeyTypeAbort
-			markers--
+			delete(unread, at)
+		case r.Offset == written.At(at): // another producer came between
+			further = append(further, Span{at.Topic, at.Number, r.Offset + 1, ends.At(at)})
 		}
 		return true
-	})
-	found.Expired = markers > 0
+	}
+	if err = read(ctx, settings, kgo.ReadUncommitted(), spans, visit); err == nil {
+		err = read(ctx, settings, kgo.ReadUncommitted(), further, visit)
+	}
+	found.Expired = len(unread) > 0
 	return found, err
 }

@@ -22,6 +22,7 @@ var errPassed = errors.New("every table is past the restart")
 // its failed run began past that barrier, as its former connection tells. Each table keeps its rows and is adrift until
 // its next barrier, which begins a resync. Deleting the marks stops the other members.
 func (c *Conn) SkipTo(ctx context.Context, restart Restart, former *Conn) (skipped bool, err error) {
+	began := former.resumed.ControlTopicID != "" // or the fault has nothing to do with the records
 	err = c.transact(ctx, func() error {
 		if err := c.lockGroup(ctx); err != nil {
 			return err
@@ -32,7 +33,7 @@ func (c *Conn) SkipTo(ctx context.Context, restart Restart, former *Conn) (skipp
 		}
 		sameTopic := place.ControlTopicID == restart.ControlTopicID
 		if sameTopic && place.SkippedTo >= restart.Offset {
-			skipped = former.resumed.ControlTopicID != place.ControlTopicID || former.resumed.SkippedTo != place.SkippedTo // another member was first
+			skipped = began && (former.resumed.ControlTopicID != place.ControlTopicID || former.resumed.SkippedTo != place.SkippedTo) // another member was first
 			return nil
 		}
 		if _, err := c.db.Exec(ctx, "UPDATE "+c.Own("jobs")+" SET control_topic_id = $2, control_offset = $3, skipped_to = $4, cut_topic_id = '' WHERE consumer_group = $1",
@@ -58,7 +59,7 @@ func (c *Conn) SkipTo(ctx context.Context, restart Restart, former *Conn) (skipp
 		return err
 	})
 	if errors.Is(err, errPassed) {
-		return !c.passed(restart, former.resumedTables), nil // the fault may be of a table as it was before
+		return began && !c.passed(restart, former.resumedTables), nil // the fault may be of a table as it was before
 	}
 	return skipped, err
 }

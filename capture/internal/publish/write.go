@@ -74,7 +74,19 @@ func (p *Publisher) write(ctx context.Context, b *Batch) (kafka.Offsets, error) 
 		return nil, err
 	}
 	written := endsOf(b.records, others)
-	return written, p.writeLast(ctx, state.CommitRecord(written), written)
+	return written, p.writeCommit(ctx, written)
+}
+
+func (p *Publisher) writeCommit(ctx context.Context, written kafka.Offsets) error {
+	producer, _, err := p.client.ProducerID(ctx)
+	if err != nil {
+		return err
+	}
+	cuts := control.CutTopic(p.job)
+	if written[cuts] != nil {
+		p.ends[cuts] = written[cuts]
+	}
+	return p.writeLast(ctx, state.Commit{Producer: producer, Ends: written, Cuts: p.ends[cuts][0]}.Record(), written)
 }
 
 // writeLast writes a transaction's last record to the state topic, and adds its place to ends.

@@ -2,6 +2,7 @@ package state
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/millrace-cdc/millrace/pkg/config"
 	"github.com/millrace-cdc/millrace/pkg/kafka"
@@ -10,19 +11,26 @@ import (
 // Commit says where the records of one Kafka transaction lie. It is that transaction's last record.
 type Commit struct {
 	Version int `json:"version"`
+	// Producer is the id that the job had then.
+	Producer int64 `json:"producer"`
 	// Ends has the offset after its last record in each partition, or 0 where it has none.
 	Ends kafka.Offsets `json:"ends,omitempty"`
+	// Cuts is an offset after every cut so far. A later one that is committed shows that the state has lost its end.
+	Cuts int64 `json:"cuts"`
 }
 
-// CommitRecord returns the record of a Commit.
-func CommitRecord(ends kafka.Offsets) Record { return record(commitKey, &Commit{Version, ends}) }
+// Record returns the commit's record.
+func (c Commit) Record() Record {
+	c.Version = Version
+	return record(commitKey, &c)
+}
 
 // TornRecord returns the record that makes the state torn, or its removal.
 func TornRecord(torn bool) Record {
 	if !torn {
 		return Record{Key: []byte(tornKey)}
 	}
-	return record(tornKey, &Commit{Version: Version})
+	return Record{[]byte(tornKey), fmt.Appendf(nil, `{"version":%d}`, Version)}
 }
 
 // LastCommit returns the last Commit from one offset and below another, whatever its transaction's outcome, or nil.

@@ -38,7 +38,7 @@ type State struct {
 	Job      *Job
 	Tables   []*Table
 	Prepared map[string]*Prepared
-	// Commit is the transaction that wrote Job, and commitEnd the offset after its record.
+	// Commit is the transaction that wrote Job, and commitEnd the offset after the later of their records.
 	Commit    *Commit
 	commitEnd int64
 	// Torn is set once a transaction has been found that may be committed in some partitions and aborted in others.
@@ -118,7 +118,11 @@ func read(ctx context.Context, settings config.Kafka, reader kafka.Reader, span 
 	defer cancel()
 	latest, commitEnd := map[string][]byte{}, int64(0)
 	if err := reader(ctx, settings, []kafka.Span{span}, func(record *kgo.Record) bool {
-		if kafka.Keep(latest, record); string(record.Key) == commitKey {
+		switch kafka.Keep(latest, record); string(record.Key) {
+		case jobKey: // an earlier Commit is not this one's
+			delete(latest, commitKey)
+			fallthrough
+		case commitKey:
 			commitEnd = record.Offset + 1
 		}
 		return true
