@@ -83,7 +83,7 @@ func (p *process) logStatus(ctx context.Context) {
 	})
 }
 
-// awaitCaughtUp returns once the target has caught up or cannot, or ctx ends.
+// awaitCaughtUp returns nil once the target has caught up, and an error if it cannot, or ctx ends first.
 // It only logs what is wrong with the servers, since the member fails on that too.
 func (p *process) awaitCaughtUp(ctx context.Context) error {
 	for service.Sleep(ctx, 200*time.Millisecond) {
@@ -106,5 +106,5 @@ func (p *process) awaitCaughtUp(ctx context.Context) error {
 			service.Sleep(ctx, time.Second)
 		}
 	}
-	return nil
+	return errors.New("interrupted before the target had caught up: run it again")
 }

@@ -52,19 +52,29 @@ func serve(ctx context.Context, c *Config, path, fromSavepoint string) error {
 	defer showProgress(ctx, c.Log, p.status)()
 	slog.Info("starting", "job", c.Name, "version", service.Version, "source", c.Source.URL.String())
 	shell := daemon.Daemon{Kafka: c.Kafka.Kafka, Monitor: c.Monitor, Status: p.status, Founder: true, Reload: func() { p.reload(ctx, path) }}
-	return shell.Run(ctx, func() error {
-		err := p.runOnAnyHost(ctx)
-		if err == nil && p.ended != nil && p.ended.Savepoint != "" {
-			p.status.Enter(status.SavepointDone)
-		}
-		if service.IsPassing(err) {
-			return err
-		}
-		if errors.Is(err, control.ErrGap) && c.OnGap == control.ResyncOnGap {
-			return service.Passing(errors.Join(err, control.Request{All: true}.Send(ctx, c.Name, c.Kafka.Kafka)))
-		}
-		return control.WithRepair(err)
-	})
+	if err := shell.Run(ctx, func() error { return p.attempt(ctx) }); err != nil {
+		return err
+	}
+	// A script, or a Kubernetes Job, would take status 0 to mean that the work is done.
+	if hasEnd := c.Source.Startup.Mode == binlog.SnapshotOnly || !c.Source.Stop.IsZero(); hasEnd && ctx.Err() != nil && p.ended == nil {
+		return errors.New("interrupted before the end that source.startup or source.stop sets: start it again, and it goes on")
+	}
+	return nil
+}
+
+// attempt runs the job once, and deals with a gap as on_gap says.
+func (p *process) attempt(ctx context.Context) error {
+	err := p.runOnAnyHost(ctx)
+	if err == nil && p.ended != nil && p.ended.Savepoint != "" {
+		p.status.Enter(status.SavepointDone)
+	}
+	if service.IsPassing(err) {
+		return err
+	}
+	if c := p.config.Load(); errors.Is(err, control.ErrGap) && c.OnGap == control.ResyncOnGap {
+		return service.Passing(errors.Join(err, control.Request{All: true}.Send(ctx, c.Name, c.Kafka.Kafka)))
+	}
+	return control.WithRepair(err)
 }
 
 // runOnAnyHost uses the first server that can be reached and can continue from the job's position.

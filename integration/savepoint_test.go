@@ -147,6 +147,36 @@ func TestCutOver(t *testing.T) {
 	})
 }
 
+// A script, or a Kubernetes Job, takes status 0 to mean that the work is done.
+func TestWorkCutShortBySIGTERMEndsWithOne(t *testing.T) {
+	t.Parallel()
+	for name, giveEnd := range map[string]func(*job){
+		"snapshot_only": func(j *job) { j.capture.Source.Startup = "snapshot_only" },
+		"source.stop":   func(j *job) { j.capture.More["source.stop"] = "latest" },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			j := newJob(t, plain)
+			j.createItems("items", 3000)
+			giveEnd(j)
+			j.capture.More["snapshot.rows_per_second"] = "4"
+			capture := j.startCapture()
+			capture.awaitStreaming()
+			apply := j.launchApply("--until-caught-up")
+			j.awaitStatus(j.applyStatus, "with a member", func(s summary) bool { return len(s.Processes) == 1 })
+			for _, s := range []*service{apply, capture} {
+				s.terminate(1)
+				s.mustPrint("interrupted before")
+			}
+
+			delete(j.capture.More, "snapshot.rows_per_second")
+			j.captureCommand(0)
+			j.awaitCaughtUp()
+			must(t, j.checkEqual())
+		})
+	}
+}
+
 func TestApplyDoesNotCallAHalfCopyCaughtUp(t *testing.T) {
 	t.Parallel()
 	j := newJob(t, plain)

@@ -100,9 +100,14 @@ func (s *service) kill() {
 // stop sends SIGTERM, which must end the service with status 0.
 func (s *service) stop() {
 	s.job.t.Helper()
+	s.terminate(0)
+}
+
+func (s *service) terminate(status int) {
+	s.job.t.Helper()
 	s.job.checkServices()
 	must(s.job.t, s.process.Signal(syscall.SIGTERM))
-	s.awaitExit(0)
+	s.awaitExit(status)
 }
 
 func (s *service) awaitExit(status int) {
