@@ -56,7 +56,10 @@ services:
       - redpanda
       - start
       - --mode=dev-container
-      - --unsafe-bypass-fsync=false   # the mode turns it on, and a crash could then lose what was confirmed
+      # The mode turns both on, and a crash could then lose what was confirmed. rpk knows --set only as a word of its own.
+      - --unsafe-bypass-fsync=false
+      - --set
+      - redpanda.write_caching_default=false
       - --smp=1
       - --memory=1G
       - --kafka-addr=internal://0.0.0.0:9092,external://0.0.0.0:19092

@@ -43,6 +43,7 @@ func Connect(ctx context.Context, settings config.Kafka, options ...kgo.Opt) (*k
 		kgo.BrokerMaxReadBytes(2 * MaxBatchBytes),
 		kgo.WithDecompressor(inflater), kgo.WithHooks(inflater),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
+		kgo.FetchMaxWait(500 * time.Millisecond), // on Redpanda, a waiting fetch can sleep through a commit
 	}, options...)...)
 	if err != nil {
 		return nil, config.Errorf("kafka: %w", err)

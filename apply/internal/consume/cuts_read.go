@@ -23,7 +23,7 @@ func (m *Member) readCuts(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	reader, err := kafka.Connect(ctx, m.Kafka, kgo.FetchMaxWait(500*time.Millisecond), kgo.ConsumeResetOffset(kgo.NoResetOffset()),
+	reader, err := kafka.Connect(ctx, m.Kafka, kgo.ConsumeResetOffset(kgo.NoResetOffset()),
 		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{name: {0: kgo.NewOffset().At(from)}}))
 	if err != nil {
 		return err

@@ -42,7 +42,6 @@ var reading = []kgo.Opt{
 	kgo.KeepControlRecords(),                    // a barrier's offset can lie after a marker
 	kgo.FetchMaxBytes(fetchBytes),
 	kgo.FetchMaxPartitionBytes(fetchBytes),
-	kgo.FetchMaxWait(500 * time.Millisecond),
 }
 
 // share enters the group for a share of the partitions, subscribed to the tables that the target has.

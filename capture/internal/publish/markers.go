@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/millrace-cdc/millrace/capture/internal/state"
 	"github.com/millrace-cdc/millrace/pkg/check"
 	"github.com/millrace-cdc/millrace/pkg/kafka"
 	"github.com/millrace-cdc/millrace/pkg/service"
@@ -68,7 +69,7 @@ func (p *Publisher) mark(ctx context.Context, open kafka.Offsets, outcome kgo.Tr
 	slog.Warn("ending a transaction that Kafka has left open", "topics", check.Some(open.Topics()), "commit", bool(outcome))
 	return p.transact(ctx, outcome, func(ctx context.Context) (kafka.Offsets, error) {
 		ends := open.Above(nil)
-		if err := p.writeLast(ctx, sentinel, ends); err != nil { // the client ends no transaction without a record
+		if err := p.writeLast(ctx, state.StartRecord(), ends); err != nil { // the client ends no transaction without a record
 			return nil, err
 		}
 		return ends, p.enlist(ctx, open)

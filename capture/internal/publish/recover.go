@@ -14,9 +14,6 @@ import (
 	"github.com/millrace-cdc/millrace/pkg/kafka"
 )
 
-// sentinel is the record of a transaction that has no other.
-var sentinel = state.Record{Key: []byte("start")}
-
 // Recover fences any earlier producer of the job, and returns the state that it last committed. The last transaction
 // then has one outcome in all its partitions (see markers.go), or else the state is torn.
 func (p *Publisher) Recover(ctx context.Context) (*state.State, error) {
@@ -26,7 +23,9 @@ func (p *Publisher) Recover(ctx context.Context) (*state.State, error) {
 	}
 	// Markers and aborted records take offsets too, so only a record of our own marks the end for certain.
 	ends := kafka.Offsets{}
-	if err := p.transact(ctx, kgo.TryCommit, func(ctx context.Context) (kafka.Offsets, error) { return ends, p.writeLast(ctx, sentinel, ends) }); err != nil {
+	if err := p.transact(ctx, kgo.TryCommit, func(ctx context.Context) (kafka.Offsets, error) {
+		return ends, p.writeLast(ctx, state.StartRecord(), ends)
+	}); err != nil {
 		return nil, err
 	}
 	end := ends[state.Topic(p.job)][0]

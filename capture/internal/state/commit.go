@@ -30,8 +30,15 @@ func TornRecord(torn bool) Record {
 	if !torn {
 		return Record{Key: []byte(tornKey)}
 	}
-	return Record{[]byte(tornKey), fmt.Appendf(nil, `{"version":%d}`, Version)}
+	return bare(tornKey)
 }
+
+// StartRecord returns the record of a transaction that has no other.
+// It has a value, since Redpanda would remove a tombstone that a reader then waits for.
+func StartRecord() Record { return bare(startKey) }
+
+// bare returns a record that says all with its key.
+func bare(key string) Record { return Record{[]byte(key), fmt.Appendf(nil, `{"version":%d}`, Version)} }
 
 // LastCommit returns the last Commit from one offset and below another, whatever its transaction's outcome, or nil.
 func LastCommit(ctx context.Context, settings config.Kafka, job string, from, to int64) (*Commit, error) {

@@ -28,6 +28,7 @@ const (
 	jobKey      = "job"
 	commitKey   = "commit"
 	tornKey     = "torn"
+	startKey    = "start"
 	tablePrefix = "table/"
 	xaPrefix    = "xa/"
 )

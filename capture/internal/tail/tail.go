@@ -71,8 +71,8 @@ func Print(ctx context.Context, settings config.Kafka, job, table string, option
 	later := map[int32]kgo.Offset{}
 	for number, end := range ends[p.topic] {
 		span := kafka.Span{Topic: p.topic, Partition: int32(number), From: starts[p.topic][number], To: end}
-		if !options.All { // an envelope can have a tombstone and a marker after it
-			span.From = max(span.From, end-3*int64(options.Last))
+		if !options.All { // an envelope can have a tombstone and a marker after it, and on Redpanda a fence before it
+			span.From = max(span.From, end-4*int64(options.Last))
 		}
 		spans, later[int32(number)] = append(spans, span), kgo.NewOffset().At(end)
 	}
