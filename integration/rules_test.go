@@ -260,6 +260,22 @@ func TestTopicTemplates(t *testing.T) {
 	must(t, j.checkEqual())
 }
 
+func TestAResyncOfAllTablesFollowsANewTopicTemplate(t *testing.T) {
+	t.Parallel()
+	j := newJob(t, gtid)
+	j.createItems("items", 3)
+	j.capture.More["kafka.topic"] = "'${name}.former.${table_name}'"
+	capture, _ := j.startSynced()
+	capture.stop()
+	delete(j.capture.More, "kafka.topic")
+	j.exec("DELETE FROM items WHERE id = 1")
+	j.resync("--all")
+	j.startCapture().awaitSnapshot("items")
+	j.exec("INSERT INTO items VALUES (4, 'streamed')")
+	j.awaitEqual()
+	j.wantOps("items", map[string]int{"r": 2, "c": 1})
+}
+
 func TestCheckWarnsOfANamedKeyThatMayRepeat(t *testing.T) {
 	t.Parallel()
 	j := newJob(t, plain)
