@@ -51,14 +51,21 @@ func (v Verification) Store(ctx context.Context, settings config.Kafka, job stri
 	return kafka.Put(ctx, settings, record(job, verifyKind+"/"+v.Group, v))
 }
 
-// inherit takes over the last run's differences, if this run has none of its own and may not have looked at them.
+// inherit takes over the tables that differed in the last run, and that this run may not have looked at.
+// The count is not kept by table, so it does not fall while there are any.
 func (v *Verification) inherit(last *Verification) {
-	if last == nil || last.Repaired || v.Unrepaired() > 0 {
+	if last.Unrepaired() == 0 {
 		return
 	}
-	if v.Error != "" || slices.ContainsFunc(last.Differing, func(table string) bool { return slices.Contains(v.Skipped, table) }) {
-		v.Differences, v.Differing, v.Repaired = last.Differences, last.Differing, false
+	unseen := slices.DeleteFunc(slices.Clone(last.Differing), func(table string) bool { return v.Error == "" && !slices.Contains(v.Skipped, table) })
+	if len(unseen) == 0 {
+		return
 	}
+	if v.Repaired {
+		v.Differences, v.Differing, v.Repaired = 0, nil, false
+	}
+	v.Differences = max(v.Differences, last.Differences)
+	v.Differing = slices.Compact(slices.Sorted(slices.Values(append(unseen, v.Differing...))))
 }
 
 func (v *Verification) text() string {

@@ -1,6 +1,9 @@
 package status
 
-import "testing"
+import (
+	"slices"
+	"testing"
+)
 
 func TestDifferencesStayUntilTheirTablesAreCompared(t *testing.T) {
 	last := &Verification{Differences: 17, Differing: []string{"d.a"}}
@@ -16,5 +19,22 @@ func TestDifferencesStayUntilTheirTablesAreCompared(t *testing.T) {
 		if c.next.inherit(last); c.next.Differences != c.want {
 			t.Errorf("got %+v, want %d differences", c.next, c.want)
 		}
+	}
+}
+
+func TestASkippedTableStaysBesideOthersThatDiffer(t *testing.T) {
+	last := &Verification{Differences: 17, Differing: []string{"d.a", "d.b"}}
+	for _, c := range []struct {
+		next Verification
+		want []string
+	}{
+		{Verification{Differences: 2, Differing: []string{"d.b"}, Skipped: []string{"d.a"}}, []string{"d.a", "d.b"}},
+		{Verification{Differences: 2, Differing: []string{"d.b"}, Skipped: []string{"d.a"}, Repaired: true}, []string{"d.a"}},
+		{Verification{Skipped: []string{"d.a"}}, []string{"d.a"}},
+	} {
+		if c.next.inherit(last); c.next.Unrepaired() != 17 || !slices.Equal(c.next.Differing, c.want) {
+			t.Fatalf("got %+v, want 17 differences in %v", c.next, c.want)
+		}
+		last = &c.next
 	}
 }

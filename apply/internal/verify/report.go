@@ -111,7 +111,7 @@ func (r *Report) Verification(group string) status.Verification {
 		} else {
 			v.Tables++
 		}
-		if t.latest().Count > 0 || t.Count > 0 && v.Repaired {
+		if t.latest().Count > 0 || t.Count > 0 && (v.Repaired || t.latest().Skipped != "") {
 			v.Differing = append(v.Differing, t.Table)
 		}
 	}
