@@ -205,6 +205,33 @@ func TestOnDDLStopWaitsForAnotherSetting(t *testing.T) {
 	}
 }
 
+func TestOnDDLStopSeesChangesThatKeepTheNames(t *testing.T) {
+	t.Parallel()
+	for name, clauses := range map[string]string{
+		"added again": "DROP a, ADD a VARCHAR(9)",
+		"swapped":     "RENAME COLUMN a TO b, RENAME COLUMN b TO a",
+		"longer":      "MODIFY a VARCHAR(20)",
+		"reordered":   "MODIFY b VARCHAR(9) FIRST",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			eachTarget(t, func(j *job) {
+				j.apply.Target.OnDDL = "stop"
+				j.exec("CREATE TABLE items (id INT PRIMARY KEY, a VARCHAR(9), b VARCHAR(9))", "INSERT INTO items VALUES (1, 'x', 'y')")
+				j.startCapture().awaitStreaming()
+				j.awaitCaughtUp()
+				j.exec("ALTER TABLE items " + clauses)
+				if name == "reordered" || name == "longer" && j.mirror == nil { // the target needs no change
+					j.awaitCaughtUp()
+				} else {
+					j.applyCommand(1, "--until-caught-up").mustPrint("target.on_ddl")
+				}
+				j.wantRows("SELECT a, b FROM st_items", "x|y")
+			})
+		})
+	}
+}
+
 func TestViewThatBlocksAChangeIsNamed(t *testing.T) {
 	t.Parallel()
 	for name, statement := range map[string]string{

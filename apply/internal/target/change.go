@@ -7,6 +7,7 @@ import (
 	"log/slog"
 
 	"github.com/millrace-cdc/millrace/pkg/control"
+	"github.com/millrace-cdc/millrace/schema"
 )
 
 // change is one barrier at work on one table's record.
@@ -67,6 +68,19 @@ func (k *change) relayout() error {
 	return r.current().validate()
 }
 
+// changesColumns reports whether the source's DDL, and not a new route, gives the target other columns or another key.
+func (k *change) changesColumns(was *schema.Table) bool {
+	now, form := k.r.Shape, Form{Case: k.r.Form.Case, MySQL: k.r.Form.MySQL}
+	if k.b.Action == control.Alter { // the names may be the same, and belong to other columns
+		for i, origin := range k.b.From {
+			if origin < 0 || form.column(was.Columns[origin].Name) != form.column(now.Columns[i].Name) {
+				return true
+			}
+		}
+	}
+	return !sameColumns(&Build{Shape: was, Form: form}, &Build{Shape: now, Form: form})
+}
+
 // next runs a barrier of a table that has a target.
 func (k *change) next(ctx context.Context) error {
 	r, b, was := k.r, k.b, *k.r
@@ -76,7 +90,7 @@ func (k *change) next(ctx context.Context) error {
 			return err
 		}
 	}
-	if k.OnDDL == StopOnDDL && (b.Statement || !sameColumns(&Build{Shape: was.Shape}, &Build{Shape: r.Shape})) {
+	if k.OnDDL == StopOnDDL && (b.Statement || k.changesColumns(was.Shape)) {
 		return fmt.Errorf("%s was changed by DDL, and target.on_ddl is stop: set it to follow or keep_data to go on", r.Shape.Name)
 	}
 	log, stage := slog.With("table", r.Target.String()), r.stage()
