@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 
 	"github.com/millrace-cdc/millrace/pkg/control"
@@ -37,11 +38,15 @@ func (k *change) begin(ctx context.Context) error {
 		if r.Staged {
 			k.tidying = append(k.tidying, Drop{r.stage().Name})
 		}
-		*r = k.newRecord(*layout)
+		if r.Built != nil && !r.Yielded && !r.Built.Form.Merge { // a shard's rows carry its name
+			r.Left = append(slices.Clip(r.Left), Left{r.Target, r.Built, r.Shared})
+		}
+		k.renew(*layout)
 		joins, err := k.claim(ctx)
 		if err != nil {
 			return err
 		}
+		k.takeBack()
 		first = r.Built == nil && !joins
 	}
 	if r.Built != nil {
@@ -52,12 +57,32 @@ func (k *change) begin(ctx context.Context) error {
 		if found.Exists {
 			return k.next(ctx)
 		}
-		*r = k.newRecord(*layout)
+		k.renew(*layout)
 	}
 	if err := k.adopt(ctx, first); err != nil || k.b.Action != control.Stage {
 		return err
 	}
 	return k.next(ctx)
+}
+
+// renew gives the table the record of one that has no target yet.
+func (k *change) renew(layout control.Layout) {
+	left := k.r.Left
+	*k.r = k.newRecord(layout)
+	k.r.Left = left
+}
+
+// takeBack goes on in a target that the table has left, unless another table has had it since and still tells how it is built.
+func (k *change) takeBack() {
+	r := k.r
+	i := slices.IndexFunc(r.Left, func(l Left) bool { return l.Target == r.Target })
+	if i < 0 {
+		return
+	}
+	if left := r.Left[i]; r.Built == nil && !r.Form.Merge {
+		r.Built, r.Shared, r.Types = left.Built, left.Shared, left.Built.Types
+	}
+	r.Left = slices.Concat(r.Left[:i], r.Left[i+1:])
 }
 
 // lockTarget keeps other source tables from claiming or changing the target, until the transaction ends.
