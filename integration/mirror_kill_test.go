@@ -3,7 +3,6 @@ package integration
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 )
@@ -115,7 +114,11 @@ func (f killedForm) run(j *job, fatal *regexp.Regexp) {
 	j.execUnlogged("DELETE FROM t WHERE id = 1")
 	j.resync(j.name + ".t")
 	step("id, a, b, c")
-	step("id, a, b, c", "ALTER TABLE t MODIFY c INT, DROP d", "DELETE FROM t WHERE id = 2")
+	j.execTarget("ALTER TABLE st_t ADD mine int, ADD f int", "UPDATE st_t SET mine = id, f = 1")
+	step("id, a, b, c, f", "ALTER TABLE t MODIFY c INT, DROP d, ADD f INT DEFAULT (a + 1), ADD g INT", "DELETE FROM t WHERE id = 2")
+	if f.key != "" {
+		j.wantRows("SELECT count(*) FROM st_t WHERE NOT (mine <=> id)", "0")
+	}
 	if targetIsMySQL() && !merged {
 		// The new name has the same target, which it takes over.
 		table = "T"
@@ -123,11 +126,7 @@ func (f killedForm) run(j *job, fatal *regexp.Regexp) {
 		step("id, a, b, z", "ALTER TABLE t RENAME T, ADD z INT DEFAULT 3")
 		step("id, a", "DROP TABLE T", "CREATE TABLE T (id BIGINT NOT NULL "+f.key+", b INT, a INT)", "INSERT INTO T VALUES (1, 2, 3)", "TRUNCATE T", "INSERT INTO T VALUES (2, 3, 4)")
 	}
-	tables, err := j.targetTables()
-	must(j.t, err)
-	if slices.ContainsFunc(tables, func(name string) bool { return strings.HasPrefix(name, "millrace_stage") }) {
-		j.t.Errorf("a resync has left its copy: %v", tables)
-	}
+	j.mustLeaveNoCopy()
 	if f.made != "" {
 		j.wantRows(fmt.Sprintf("SELECT LEFT(table_comment, 16) FROM information_schema.tables WHERE table_schema = '%s' AND table_name = 'st_t'", j.mirror.db), "theirs [millrace")
 	}

@@ -38,6 +38,8 @@ func (c *Conn) change(ctx context.Context, step target.Step) error {
 		return c.clear(ctx, s)
 	case target.Copy:
 		return c.copy(ctx, s)
+	case target.Stash:
+		return c.stash(ctx, s)
 	case target.Alter:
 		return c.alter(ctx, s)
 	case target.Convert:
@@ -71,6 +73,12 @@ func (c *Conn) create(ctx context.Context, r *relation) error {
 func (c *Conn) copy(ctx context.Context, s target.Copy) error {
 	c.use(s.From.Name.SQL())
 	to := relationOf(s.To)
+	if s.Stash != nil {
+		c.use(s.Stash.Into.SQL())
+		if err := c.insert(ctx, to, to.unstash(s.From.Name, s.Stash), 0); err != nil {
+			return err
+		}
+	}
 	sql := fmt.Sprintf("INSERT INTO %s (%s) SELECT %s FROM %s %s", to.name.SQL(), list(to.columns, "%s"), list(to.columns, incoming+".%s"), s.From.Name.SQL(), incoming)
 	if !to.keyless() {
 		sql += to.onDuplicate(true)

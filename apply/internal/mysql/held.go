@@ -82,7 +82,7 @@ func (c *Conn) changeHeld(ctx context.Context, step target.Step) error {
 
 func isDDL(step target.Step) bool {
 	switch s := step.(type) {
-	case target.Create, target.Drop, target.Alter, target.Convert:
+	case target.Create, target.Drop, target.Stash, target.Alter, target.Convert:
 		return true
 	case target.Truncate:
 		return !s.Gently

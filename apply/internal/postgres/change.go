@@ -44,12 +44,9 @@ func (c *Conn) change(ctx context.Context, step target.Step) error {
 	case target.Clear:
 		return c.clear(ctx, s)
 	case target.Copy:
-		to := relationOf(s.To)
-		limits, err := c.limits(ctx, to)
-		if err != nil {
-			return err
-		}
-		return c.execBulk(ctx, to.upsertFrom(to.uncutRows(s.From.Name.SQL(), limits), s.To.SameKey("t", "s"), " AND NOT "+to.sameRow("t", "s"), newValue))
+		return c.copy(ctx, s)
+	case target.Stash:
+		return c.stash(ctx, s)
 	case target.Alter:
 		return c.alter(ctx, s)
 	case target.Convert:
@@ -65,6 +62,21 @@ func (c *Conn) change(ctx context.Context, step target.Step) error {
 // execBulk runs statements on whole tables. They may take any time, but wait only briefly for a lock.
 func (c *Conn) execBulk(ctx context.Context, statements ...string) error {
 	return c.exec(ctx, append([]string{"SELECT " + briefLocks + ", " + byPlanner}, statements...)...)
+}
+
+// copy runs target.Copy.
+func (c *Conn) copy(ctx context.Context, s target.Copy) error {
+	to := relationOf(s.To)
+	limits, err := c.limits(ctx, to)
+	if err != nil {
+		return err
+	}
+	rows := to.uncutRows(s.From.Name.SQL(), limits)
+	var statements []string
+	if s.Stash != nil {
+		statements = []string{"ANALYZE " + s.From.Name.SQL(), to.unstash(rows, s.Stash)}
+	}
+	return c.execBulk(ctx, append(statements, to.upsertFrom(rows, s.To.SameKey("t", "s"), " AND NOT "+to.sameRow("t", "s"), newValue))...)
 }
 
 // clear runs target.Clear.

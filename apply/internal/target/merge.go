@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/millrace-cdc/millrace/schema"
 )
@@ -148,11 +147,8 @@ func (k *change) shardAssignments(from, to, widened, narrowed *Relation) (set []
 		}
 	}
 	for _, c := range from.Columns {
-		stays := slices.ContainsFunc(to.Columns, func(now Column) bool {
-			return now.Name == c.Name || k.r.Form.MySQL && strings.EqualFold(now.Name, c.Name)
-		})
 		// A dropped column is emptied if it outlives the narrowing: for another shard, or in MySQL after a crash.
-		if !stays && k.OnDDL != KeepData && (narrowed.Named(c.Name) != nil || k.r.Form.MySQL) {
+		if !k.has(to, c.Name) && k.OnDDL != KeepData && (narrowed.Named(c.Name) != nil || k.r.Form.MySQL) {
 			set = append(set, Assignment{Column: *widened.Named(c.Name), Of: c, Value: schema.Value{Null: true}})
 		}
 	}

@@ -51,9 +51,12 @@ func (k *change) alteration(from, to *Relation) Alter {
 // readers are not blocked, and only the rows that differ are written.
 func (k *change) swap(ctx context.Context) (err error) {
 	r, stage := k.r, k.r.stage()
+	var stash *Stash
 	switch {
 	case !sameColumns(r.Built, r.current()):
-		err = k.rebuild(ctx)
+		if stash, err = k.stash(ctx); err == nil {
+			err = k.rebuild(ctx)
+		}
 	case stage.Keyless():
 		err = k.steps(ctx, Clear{Table: r.Table(), Ledger: r.Ledger()})
 	default:
@@ -63,12 +66,9 @@ func (k *change) swap(ctx context.Context) (err error) {
 		return err
 	}
 	r.Built = r.current()
-	var steps []Step
+	steps := []Step{Copy{From: stage, To: r.Table(), Stash: stash}}
 	if r.Shared {
-		steps = append(steps, Truncate{Name: r.Ledger().Name, Gently: true})
-	}
-	for _, sink := range r.relations() {
-		steps = append(steps, Copy{From: stage, To: sink})
+		steps = append(steps, Truncate{Name: r.Ledger().Name, Gently: true}, Copy{From: stage, To: r.Ledger()})
 	}
 	if err = k.steps(ctx, steps...); errors.Is(err, ErrRefused) {
 		return fmt.Errorf("it refuses a row of the resync, which goes in whole or not at all; change the target so that it takes the row, "+

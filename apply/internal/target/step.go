@@ -33,7 +33,23 @@ type Custom struct{ SQL string }
 type Clear struct{ Table, Ledger, Except *Relation }
 
 // Copy writes the rows of From, which has To's columns, into To. A row that differs only in its notes stays as it is. It is no DDL.
-type Copy struct{ From, To *Relation }
+type Copy struct {
+	From, To *Relation
+	// Stash, if set, has the values of further Columns for the rows that To lacks.
+	Stash *Stash
+}
+
+// Stash renames the columns in Aside, and then copies the rows of Table that Clear would remove into a new table.
+type Stash struct {
+	Table, Ledger *Relation
+	Aside         []Renaming
+	// Columns are all that Table then has, but for generated ones.
+	Columns []string
+	Into    Name
+}
+
+// Renaming is a column's name and its next.
+type Renaming struct{ From, To string }
 
 // Alter changes a table's columns and keeps its rows. For each of To.Columns,
 // Origin has its place in From.Columns, or else -1 and Fill has the value that the rows get.
@@ -49,7 +65,9 @@ type Alter struct {
 }
 
 // Aside returns a new name for a column whose name one of To needs: one that was kept after a drop, or that the user added.
-func (s Alter) Aside(name string) string { return fit(fmt.Sprintf("%s_before_%d", name, s.Epoch)) }
+func (s Alter) Aside(name string) string { return aside(name, s.Epoch) }
+
+func aside(name string, epoch int64) string { return fit(fmt.Sprintf("%s_before_%d", name, epoch)) }
 
 // Convert gives a table the columns and key of To. Columns are matched by name, and the table may have some of them, or lack some of From, already.
 type Convert struct {
@@ -102,6 +120,7 @@ func (s Truncate) Subject() Name { return s.Name }
 func (Custom) Subject() Name     { return Name{} }
 func (s Clear) Subject() Name    { return s.Table.Name }
 func (s Copy) Subject() Name     { return s.To.Name }
+func (s Stash) Subject() Name    { return s.Table.Name }
 func (s Alter) Subject() Name    { return s.To.Name }
 func (s Convert) Subject() Name  { return s.To.Name }
 func (s Assign) Subject() Name   { return s.Table.Name }

@@ -1,0 +1,100 @@
+package integration
+
+import (
+	"strings"
+	"testing"
+)
+
+// addTheirs adds columns of the user's to a target, one of them generated from another.
+func (j *job) addTheirs(table string) {
+	j.t.Helper()
+	j.execTarget("ALTER TABLE "+table+" ADD note varchar(9) DEFAULT 'default'",
+		"ALTER TABLE "+table+" ADD shout varchar(9) GENERATED ALWAYS AS (upper(note)) STORED", "UPDATE "+table+" SET note = concat('mine', id)")
+}
+
+func TestResyncThatChangesColumnsKeepsTheUsersValues(t *testing.T) {
+	t.Parallel()
+	for _, consistency := range []string{"key", "transaction"} {
+		t.Run(consistency, func(t *testing.T) {
+			t.Parallel()
+			eachTarget(t, func(j *job) {
+				j.apply.More["target.consistency"] = consistency
+				j.apply.More["routes"] = `[{match: '.*\.soft', soft_delete: true}, {match: '.*\.merged.*', merge: true, table: st_merged}]`
+				tables := []string{"plain", "soft", "merged", "shared"}
+				j.createTheirs("st_shared", "(id int PRIMARY KEY, v varchar(9))")
+				j.execTarget("INSERT INTO st_shared (id) VALUES (100)")
+				j.exec("CREATE TABLE merged_other (id INT PRIMARY KEY, extra INT)", "INSERT INTO merged_other VALUES (100, 7)")
+				for _, table := range tables {
+					j.exec("CREATE TABLE "+table+" (id INT PRIMARY KEY, v VARCHAR(9))", "INSERT INTO "+table+" VALUES (1, '10'), (2, 'junk')")
+				}
+				j.startCapture().awaitStreaming()
+				j.awaitCaughtUp()
+				for _, table := range tables {
+					j.addTheirs("st_" + table)
+					j.execUnlogged("DELETE FROM "+table+" WHERE id = 2", "INSERT INTO "+table+" VALUES (3, '30')")
+					j.exec("ALTER TABLE " + table + " MODIFY id BIGINT, MODIFY v INT, ADD extra INT DEFAULT (id + 1)")
+				}
+				j.awaitCaughtUp()
+				const query, kept, added = "SELECT id, v, extra, note, shout FROM st_", "1|10|2|mine1|MINE1", "3|30|4|default|DEFAULT"
+				j.wantRows(query+"plain ORDER BY id", kept, added)
+				j.wantRows(query+"soft WHERE NOT _deleted ORDER BY id", kept, added)
+				j.wantRows(query+"merged ORDER BY id", kept, added, "100||7|mine100|MINE100")
+				j.wantRows(query+"shared ORDER BY id", kept, added, "100|||mine100|MINE100")
+
+				j.exec("ALTER TABLE plain DROP extra, MODIFY id VARCHAR(20)")
+				j.awaitCaughtUp()
+				j.wantRows("SELECT id, note FROM st_plain ORDER BY id", "1|mine1", "3|default")
+				j.mustLeaveNoCopy()
+			})
+		})
+	}
+}
+
+func TestResyncKeepsAnIdentityColumnOfTheUsers(t *testing.T) {
+	t.Parallel()
+	j := newJobOn(t, plain, postgres)
+	j.createItems("items", 2)
+	j.startSynced()
+	j.execTarget("ALTER TABLE st_items ADD serial bigint GENERATED ALWAYS AS IDENTITY UNIQUE")
+	const query = "SELECT id, serial FROM st_items WHERE id < 3 ORDER BY id"
+	before, err := j.targetRows(query)
+	must(t, err)
+	j.exec("ALTER TABLE items MODIFY id BIGINT", "INSERT INTO items VALUES (3000000000, 'large')")
+	j.awaitRows("SELECT max(id) FROM st_items", "3000000000")
+	j.wantRows(query, before...)
+}
+
+func TestKeepDataKeepsColumnsThroughAResync(t *testing.T) {
+	t.Parallel()
+	eachTarget(t, func(j *job) {
+		j.apply.Target.OnDDL = "keep_data"
+		j.exec("CREATE TABLE items (id INT PRIMARY KEY, gone INT NOT NULL, going INT NOT NULL)", "INSERT INTO items VALUES (1, 5, 6)")
+		j.startCapture().awaitStreaming()
+		j.awaitCaughtUp()
+		j.exec("ALTER TABLE items DROP gone", "ALTER TABLE items DROP going, MODIFY id BIGINT", "INSERT INTO items VALUES (2)")
+		j.awaitCaughtUp()
+		j.wantRows("SELECT * FROM st_items ORDER BY id", "1|5|6", "2||")
+
+		j.exec("ALTER TABLE items ADD gone INT DEFAULT (id + 10)")
+		j.awaitCaughtUp()
+		schema := "public"
+		if j.mirror != nil {
+			schema = j.mirror.db
+		}
+		aside, err := j.targetRows("SELECT column_name FROM information_schema.columns WHERE table_schema = '" + schema + "' AND column_name LIKE 'gone_before_%'")
+		must(j.t, err)
+		j.wantRows("SELECT id, gone, going, "+strings.Join(aside, ", ")+" FROM st_items ORDER BY id", "1|11|6|5", "2|12||")
+	})
+}
+
+// mustLeaveNoCopy fails if the target still has a table that a resync made for itself.
+func (j *job) mustLeaveNoCopy() {
+	j.t.Helper()
+	tables, err := j.targetTables()
+	must(j.t, err)
+	for _, name := range tables {
+		if strings.HasPrefix(name, "millrace_stage") || strings.HasPrefix(name, "millrace_stash") {
+			j.t.Errorf("a resync has left %s", name)
+		}
+	}
+}
