@@ -50,6 +50,82 @@ func TestResyncThatChangesColumnsKeepsTheUsersValues(t *testing.T) {
 	}
 }
 
+func TestTheUsersValuesFollowAKeyToAnotherType(t *testing.T) {
+	t.Parallel()
+	eachTarget(t, func(j *job) {
+		const digits = "'A0EEBC999C0B4EF8BB6D6BB9BD380A11'"
+		cases := []struct{ table, typ, value, change string }{
+			{"days", "DATE", "'2020-01-02'", "MODIFY k DATETIME"},
+			{"times", "DATETIME", "'2020-01-02 03:04:05'", "MODIFY k DATETIME(3), ADD n INT"},
+			{"labels", "ENUM('é') COLLATE utf8mb4_general_ci", "'é'", "MODIFY k ENUM('é') COLLATE utf8mb4_unicode_ci, ADD n INT DEFAULT (id)"},
+			{"bytes", "VARCHAR(9)", "'abc'", "MODIFY k VARBINARY(9)"},
+			{"turned", "INT", "2", "DROP PRIMARY KEY, ADD PRIMARY KEY (k, id)"},
+			{"uuid_bytes", "BINARY(16)", "UNHEX(" + digits + ")", "ADD n INT DEFAULT (id)"},
+			{"uuid_text", "CHAR(32)", digits, "ADD n INT DEFAULT (id)"},
+		}
+		for _, c := range cases {
+			j.exec("CREATE TABLE "+c.table+" (id INT, k "+c.typ+", PRIMARY KEY (id, k))", "INSERT INTO "+c.table+" VALUES (1, "+c.value+")")
+		}
+		j.startCapture().awaitStreaming()
+		j.awaitCaughtUp()
+		if j.mirror == nil {
+			j.apply.More["routes"] = `[{match: '.*\.uuid.*', types: {k: uuid}}]`
+		}
+		for _, c := range cases {
+			j.addTheirs("st_" + c.table)
+			j.exec("ALTER TABLE " + c.table + " " + c.change)
+		}
+		j.awaitCaughtUp()
+		for _, c := range cases {
+			j.wantRows("SELECT note FROM st_"+c.table, "mine1")
+		}
+	})
+}
+
+// MySQL has emptied the table by the time that it refuses the row.
+func TestTheUsersValuesOutlastARefusedResync(t *testing.T) {
+	t.Parallel()
+	eachTarget(t, func(j *job) {
+		j.createItems("items", 2)
+		j.startCapture().awaitStreaming()
+		j.awaitCaughtUp()
+		j.addTheirs("st_items")
+		j.execTarget("ALTER TABLE st_items ADD CHECK (id < 3)")
+		j.execUnlogged("INSERT INTO items VALUES (3, 'refused')")
+		j.exec("ALTER TABLE items ADD n INT DEFAULT (id)")
+		j.applyCommand(1, "--until-caught-up").mustPrint("capture resync --all")
+		j.exec("DELETE FROM items WHERE id = 3")
+		j.resync("--all")
+		j.startApply()
+		j.awaitRows("SELECT id, n, note FROM st_items ORDER BY id", "1|1|mine1", "2|2|mine2")
+	})
+}
+
+func TestKeepDataKeepsNoValueThatARuleDrops(t *testing.T) {
+	t.Parallel()
+	j := newJob(t, plain)
+	j.apply.Target.OnDDL = "keep_data"
+	j.createItems("items", 2)
+	capture, _ := j.startSynced()
+	capture.stop()
+	j.capture.More["rules"] = "[{match: '.*', drop: [name]}]"
+	j.startCapture()
+	j.awaitRows("SELECT id, name FROM st_items ORDER BY id", "1|", "2|")
+}
+
+func TestKeepDataLetsAShardDropAColumnThatAnotherHas(t *testing.T) {
+	t.Parallel()
+	eachTarget(t, func(j *job) {
+		j.apply.Target.OnDDL, j.apply.More["routes"] = "keep_data", "[{match: '.*', merge: true, table: st_all}]"
+		j.exec("CREATE TABLE a (id INT PRIMARY KEY, v TEXT, own INT)", "CREATE TABLE b (id INT PRIMARY KEY, v INT)", "INSERT INTO a VALUES (1, 'text', 5)", "INSERT INTO b VALUES (2, 7)")
+		j.startCapture().awaitStreaming()
+		j.awaitCaughtUp()
+		j.exec("ALTER TABLE a DROP v, DROP own, MODIFY id BIGINT")
+		j.awaitCaughtUp()
+		j.wantRows("SELECT id, v, own FROM st_all ORDER BY id", "1||5", "2|7|")
+	})
+}
+
 func TestResyncKeepsAnIdentityColumnOfTheUsers(t *testing.T) {
 	t.Parallel()
 	j := newJobOn(t, plain, postgres)

@@ -70,29 +70,24 @@ func TestSaveModesActOnceForAMergedTable(t *testing.T) {
 	j.wantColumns("merged", "_source_db text, _source_table text, id bigint, name character varying(30)")
 }
 
-func TestATableThatReturnsToATargetStillOwnsItsRows(t *testing.T) {
+// Under append_data its own old rows would count as someone else's, and outlive the source's.
+func TestAReturnToAFormerTargetNeedsASaveMode(t *testing.T) {
 	t.Parallel()
 	eachTarget(t, func(j *job) {
-		j.createTheirs("st_shared", "(id int PRIMARY KEY, name text)")
-		j.execTarget("INSERT INTO st_shared VALUES (100, 'theirs')")
 		j.createItems("items", 3)
-		j.createItems("shared", 3)
 		j.startCapture().awaitStreaming()
 		j.awaitCaughtUp()
-		for _, routes := range []string{"[{match: '.*', table: 'moved_${table_name}'}]", "[]"} {
-			j.apply.More["routes"] = routes
-			for _, table := range []string{"items", "shared"} {
-				j.resync(j.name + "." + table)
-				j.awaitCaughtUp()
-				j.exec("DELETE FROM " + table + " WHERE id = 1")
-			}
-			if routes != "[]" {
-				j.exec("ALTER TABLE items DROP name, ADD n INT DEFAULT 4")
-			}
-			j.awaitCaughtUp()
-		}
-		j.wantRows("SELECT * FROM st_items ORDER BY id", "2|4", "3|4")
-		j.wantRows("SELECT id FROM st_shared ORDER BY id", "2", "3", "100")
+		j.apply.More["routes"] = "[{match: '.*', table: moved}]"
+		j.resync(j.name + ".items")
+		j.exec("DELETE FROM items WHERE id = 1")
+		j.awaitCaughtUp()
+
+		delete(j.apply.More, "routes")
+		j.resync(j.name + ".items")
+		j.applyCommand(1, "--until-caught-up").mustPrint("st_items", "has returned", "adopt_data")
+		j.apply.More["target.data_save_mode"] = "adopt_data"
+		j.awaitCaughtUp()
+		j.wantRows("SELECT id FROM st_items ORDER BY id", "2", "3")
 	})
 }
 

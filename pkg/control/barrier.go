@@ -84,6 +84,8 @@ type Layout struct {
 	Shape *schema.Table `json:"shape"`
 	// MaskedKey is set if rules stand between the source's values and the key.
 	MaskedKey bool `json:"masked_key,omitempty"`
+	// Withheld names the source's columns that rules leave out.
+	Withheld []string `json:"withheld,omitempty"`
 	// KeySchema and ValueSchema are the Avro schemas, for other consumers.
 	KeySchema   string `json:"key_schema,omitempty"`
 	ValueSchema string `json:"value_schema,omitempty"`

@@ -2,7 +2,6 @@ package mysql
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -31,24 +30,36 @@ func (c *Conn) stash(ctx context.Context, s target.Stash) error {
 	if err := c.alterTable(ctx, a); err != nil {
 		return err
 	}
-	if err := c.ddl(ctx, "CREATE TABLE IF NOT EXISTS "+s.Into.SQL()+" LIKE "+r.name.SQL()); err != nil {
-		return err
+	for _, sql := range []string{"DROP TABLE IF EXISTS " + s.Into.SQL(), "CREATE TABLE " + s.Into.SQL() + " LIKE " + r.name.SQL()} {
+		if err := c.ddl(ctx, sql); err != nil {
+			return err
+		}
 	}
 	c.use(r.name.SQL())
-	return c.exec(ctx, "REPLACE INTO "+s.Into.SQL()+" ("+s.List("")+") SELECT "+s.List("")+rows)
+	return c.exec(ctx, "INSERT INTO "+s.Into.SQL()+" ("+s.List("")+") SELECT "+s.List("")+rows)
 }
 
-// unstash inserts those rows of a table that the stash has too, with its values. A key that has another kind of type now is compared as text.
+// unstash inserts those rows of a table that the stash has too, with its values.
 func (r *relation) unstash(from target.Name, s *target.Stash) string {
-	isNumber := func(t sqlType) bool { return t.whole() || t.is("decimal") }
 	var same []string
-	for i, old := range columnsOf(s.Table.Key) {
-		format := "CAST(k.%[1]s AS BINARY) = CAST(%[2]s.%[1]s AS BINARY)"
-		if was, is := old.typ, r.key[i].typ; was.base == is.base || isNumber(was) && isNumber(is) || was.textual() && is.textual() {
-			format = "k.%[1]s = %[2]s.%[1]s"
-		}
-		same = append(same, fmt.Sprintf(format, quote(old.name), incoming))
+	for i, old := range columnsOf(s.Key) {
+		same = append(same, old.matched("k.", r.key[i].typ)+" = "+r.key[i].matched(incoming+".", old.typ))
 	}
 	return "INSERT INTO " + r.name.SQL() + " (" + list(r.columns, "%s") + ", " + s.List("") + ") SELECT " + list(r.columns, incoming+".%s") + ", " + s.List("k.") +
 		" FROM " + from.SQL() + " " + incoming + " JOIN " + s.Into.SQL() + " k ON " + strings.Join(same, " AND ") + " WHERE NOT " + r.of.HasKeyOf(incoming)
+}
+
+// matched spells the column of an alias for comparing it with one of another type. Across kinds, that is as text without a collation.
+func (c *column) matched(prefix string, other sqlType) string {
+	both := func(is func(sqlType) bool) bool { return is(c.typ) && is(other) }
+	switch value := prefix + quote(c.name); {
+	case c.typ.labelled():
+		return c.canonical(value)
+	case c.typ.base == other.base || both(sqlType.textual) ||
+		both(func(t sqlType) bool { return t.whole() || t.is("decimal") }) ||
+		both(func(t sqlType) bool { return t.is("date", "datetime", "timestamp") }):
+		return value
+	default:
+		return "CAST(" + value + " AS BINARY)"
+	}
 }

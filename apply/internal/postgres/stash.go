@@ -2,7 +2,7 @@ package postgres
 
 import (
 	"context"
-	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/millrace-cdc/millrace/apply/internal/target"
@@ -22,16 +22,30 @@ func (c *Conn) stash(ctx context.Context, s target.Stash) error {
 		"CREATE TABLE "+s.Into.SQL()+" AS SELECT "+s.List("")+" FROM "+r.name.SQL()+" t WHERE "+condition, "ANALYZE "+s.Into.SQL())...)
 }
 
-// unstash inserts those rows of source that the stash has too, with its values. A key that has another kind of type now is compared as text.
+// unstash inserts those rows of source that the stash has too, with its values.
 func (r *relation) unstash(source string, s *target.Stash) string {
 	var same []string
-	for i, old := range columnsOf(s.Table.Key) {
-		format := "k.%[1]s::text = s.%[1]s::text"
-		if now := r.key[i]; old.typ == now.typ || numeric.MatchString(old.typ) && numeric.MatchString(now.typ) {
-			format = "k.%[1]s = s.%[1]s"
-		}
-		same = append(same, fmt.Sprintf(format, quote(old.name)))
+	for i, old := range columnsOf(s.Key) {
+		same = append(same, old.matched("k.", r.key[i].typ)+" = "+r.key[i].matched("s.", old.typ))
 	}
 	return "INSERT INTO " + r.name.SQL() + " (" + list(r.columns, "%s") + ", " + s.List("") + ") OVERRIDING SYSTEM VALUE SELECT " + list(r.columns, "s.%s") + ", " + s.List("k.") +
 		" FROM " + source + " s JOIN " + s.Into.SQL() + " k ON " + strings.Join(same, " AND ") + " WHERE NOT " + r.of.HasKeyOf("s")
+}
+
+var dated = regexp.MustCompile(`^(date|timestamp)`)
+
+// matched spells the column of an alias for comparing it with one of another type. Across kinds, that is as text.
+func (c *column) matched(prefix, other string) string {
+	switch value := prefix + quote(c.name); {
+	case c.typ == other || numeric.MatchString(c.typ) && numeric.MatchString(other) || dated.MatchString(c.typ) && dated.MatchString(other):
+		return value
+	case c.typ == "bytea" && other == "uuid":
+		return "encode(" + value + ", 'hex')"
+	case c.typ == "bytea":
+		return "encode(" + value + ", 'escape')"
+	case c.typ == "uuid" || other == "uuid":
+		return "lower(translate(" + value + "::text, '-{}', ''))"
+	default:
+		return value + "::text"
+	}
 }

@@ -3,6 +3,7 @@ package target
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -32,21 +33,20 @@ const collisionFix = "choose another target.table, such as public.st_${database_
 // begin runs the first barrier of a table that is new, adrift, back after its end, or on its way to another target.
 func (k *change) begin(ctx context.Context) error {
 	r, layout := k.r, cmp.Or(k.b.Layout, &k.r.Layout)
-	// The save modes act the first time that the group meets a target, and never again.
+	// The save modes act the first time that the group meets a target, and again only if it returns to one.
 	first := false
 	if r.Built == nil || r.Yielded || k.movesAway() {
 		if r.Staged {
 			k.tidying = append(k.tidying, Drop{r.stage().Name})
 		}
-		if r.Built != nil && !r.Yielded && !r.Built.Form.Merge { // a shard's rows carry its name
-			r.Left = append(slices.Clip(r.Left), Left{r.Target, r.Built, r.Shared})
+		if r.Built != nil && !r.Yielded && !slices.Contains(r.Left, r.Target) {
+			r.Left = append(slices.Clip(r.Left), r.Target)
 		}
 		k.renew(*layout)
 		joins, err := k.claim(ctx)
 		if err != nil {
 			return err
 		}
-		k.takeBack()
 		first = r.Built == nil && !joins
 	}
 	if r.Built != nil {
@@ -70,19 +70,6 @@ func (k *change) renew(layout control.Layout) {
 	left := k.r.Left
 	*k.r = k.newRecord(layout)
 	k.r.Left = left
-}
-
-// takeBack goes on in a target that the table has left, unless another table has had it since and still tells how it is built.
-func (k *change) takeBack() {
-	r := k.r
-	i := slices.IndexFunc(r.Left, func(l Left) bool { return l.Target == r.Target })
-	if i < 0 {
-		return
-	}
-	if left := r.Left[i]; r.Built == nil && !r.Form.Merge {
-		r.Built, r.Shared, r.Types = left.Built, left.Shared, left.Built.Types
-	}
-	r.Left = slices.Concat(r.Left[:i], r.Left[i+1:])
 }
 
 // lockTarget keeps other source tables from claiming or changing the target, until the transaction ends.
@@ -155,6 +142,11 @@ func (k *change) adopt(ctx context.Context, first bool) error {
 	}
 	if err := found.judge(r.Target, route).Err(); err != nil {
 		return err
+	}
+	// The rows may be the table's own, which must go if the source has deleted them, or by now someone else's. A shard's carry its name.
+	if found.HasRows && route.DataSaveMode == AppendData && !r.Form.Merge && slices.Contains(r.Left, r.Target) {
+		return errors.New("its route has returned to this target, and apply cannot tell whose rows are there now: drop or empty the table, " +
+			"or set data_save_mode to adopt_data, or to custom_processing with a custom_sql that removes those that apply wrote")
 	}
 	switch {
 	case !found.Exists:

@@ -8,5 +8,6 @@
 //   - A Record is what is stored about a source table, and a Table is that record in one epoch, ready for writes.
 //   - A Relation is a table in the database. Besides its target, a source table can have a stage, which is the copy
 //     that a resync fills, and a ledger, which lists apply's rows in a target that also has rows of others.
+//   - A stash holds the values of columns that the source lacks, while a resync rebuilds their table.
 //   - A shard is one of the source tables that a route merges into one target.
 package target

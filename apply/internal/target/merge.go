@@ -148,7 +148,7 @@ func (k *change) shardAssignments(from, to, widened, narrowed *Relation) (set []
 	}
 	for _, c := range from.Columns {
 		// A dropped column is emptied if it outlives the narrowing: for another shard, or in MySQL after a crash.
-		if !k.has(to, c.Name) && k.OnDDL != KeepData && (narrowed.Named(c.Name) != nil || k.r.Form.MySQL) {
+		if k.named(to, c.Name) == nil && k.OnDDL != KeepData && (narrowed.Named(c.Name) != nil || k.r.Form.MySQL) {
 			set = append(set, Assignment{Column: *widened.Named(c.Name), Of: c, Value: schema.Value{Null: true}})
 		}
 	}

@@ -27,15 +27,8 @@ type Record struct {
 	Yielded bool `json:"yielded,omitempty"`
 	// AdriftUntil is set after a gap: the table goes on with its first barrier from this offset of the control topic.
 	AdriftUntil int64 `json:"adrift_until,omitempty"`
-	// Left are the targets that a route has taken the table away from. If it returns to one, its rows there are still its own.
-	Left []Left `json:"left,omitempty"`
-}
-
-// Left is a former target, as the table left it.
-type Left struct {
-	Target Name   `json:"target"`
-	Built  *Build `json:"built"`
-	Shared bool   `json:"shared,omitempty"`
+	// Left are the targets that a route has taken the table away from.
+	Left []Name `json:"left,omitempty"`
 }
 
 // retype sets Types for the layout: an override, or else what former gives for the column with that index.

@@ -13,24 +13,30 @@ import (
 func (k *change) stash(ctx context.Context) (*Stash, error) {
 	r := k.r
 	was, now := r.Table(), r.current().Relation(r.Target)
-	if was.Keyless() || keyNames(was) != keyNames(now) {
+	// The name outlasts the barrier: in MySQL, a resync that is refused leaves the table empty until the next.
+	step := Stash{Table: was, Ledger: r.Ledger(), Into: r.Target.Helper("stash", r.Topic)}
+	for _, c := range now.Key {
+		if old := k.named(was, c.Name); old != nil && old.Key {
+			step.Key = append(step.Key, *old)
+		}
+	}
+	if was.Keyless() || len(step.Key) != len(was.Key) || len(step.Key) != len(now.Key) {
 		return nil, nil
 	}
-	step := Stash{Table: was, Ledger: r.Ledger(), Into: r.Target.Helper("stash", r.TopicID, text(k.b.Epochs[0].Number))}
-	isFurther := func(name string) bool { return !k.has(now, name) && (k.OnDDL == KeepData || !k.has(was, name)) }
 	columns, err := k.storedColumns(ctx, r.Target)
 	if err != nil {
 		return nil, err
 	}
 	for _, name := range columns {
-		needed := k.has(now, name) && !k.has(was, name) && !r.Form.Merge // in a merged table, it may be another shard's
+		needed := k.named(now, name) != nil && k.named(was, name) == nil && !r.Form.Merge // in a merged table, it may be another shard's
 		if renamed := aside(name, k.b.Epochs[0].Number); needed && !slices.Contains(columns, renamed) {
 			step.Aside, name = append(step.Aside, Renaming{name, renamed}), renamed
 		}
 		step.Columns = append(step.Columns, name)
 	}
-	if !slices.ContainsFunc(step.Columns, isFurther) {
-		return nil, nil
+	further, err := k.further(ctx, step.Columns, was, now)
+	if err != nil || len(further) == 0 {
+		return nil, err
 	}
 	if err := k.steps(ctx, step); err != nil {
 		return nil, err
@@ -38,16 +44,34 @@ func (k *change) stash(ctx context.Context) (*Stash, error) {
 	k.tidying = append(k.tidying, Drop{step.Into})
 	// Where DDL commits by itself, the stash may be an earlier attempt's, and the table empty and converted by now.
 	stashed, err := k.storedColumns(ctx, step.Into)
-	step.Columns = slices.DeleteFunc(step.Columns, func(name string) bool { return !isFurther(name) || !slices.Contains(stashed, name) })
-	if len(step.Columns) == 0 {
+	if step.Columns = slices.DeleteFunc(further, func(name string) bool { return !slices.Contains(stashed, name) }); len(step.Columns) == 0 {
 		return nil, err
 	}
 	return &step, nil
 }
 
-// has reports whether a relation has a column, as the target compares names.
-func (k *change) has(r *Relation, name string) bool {
-	return slices.ContainsFunc(r.Columns, func(c Column) bool { return c.Name == name || k.r.Form.MySQL && strings.EqualFold(c.Name, name) })
+// further returns those of the target's columns that stay through a rebuild, and that the source does not fill.
+func (k *change) further(ctx context.Context, columns []string, was, now *Relation) (_ []string, err error) {
+	var shards []*Relation
+	if k.r.Form.Merge {
+		_, shards, err = k.otherShards(ctx)
+	}
+	return slices.DeleteFunc(slices.Clone(columns), func(name string) bool {
+		shared := slices.ContainsFunc(shards, func(shard *Relation) bool { return k.named(shard, name) != nil })
+		switch old := k.named(was, name); {
+		case k.named(now, name) != nil:
+			return true
+		case old != nil: // What a rule now hides must not stay. A column of other shards is about to get their type.
+			return k.OnDDL != KeepData || slices.Contains(k.r.Withheld, old.Source.Name) || shared
+		default:
+			return shared && k.OnDDL != KeepData
+		}
+	}), err
+}
+
+// named returns a relation's column, as the target compares names, or nil.
+func (k *change) named(r *Relation, name string) *Column {
+	return r.find(func(c Column) bool { return c.Name == name || k.r.Form.MySQL && strings.EqualFold(c.Name, name) })
 }
 
 // storedColumns returns the columns that a table really has, but for generated ones, or nil if there is no such table.

@@ -43,6 +43,8 @@ type Copy struct {
 type Stash struct {
 	Table, Ledger *Relation
 	Aside         []Renaming
+	// Key is Table's, in the order of its next key.
+	Key []Column
 	// Columns are all that Table then has, but for generated ones.
 	Columns []string
 	Into    Name

@@ -1,6 +1,8 @@
 package sequence
 
 import (
+	"slices"
+
 	"github.com/millrace-cdc/millrace/pkg/control"
 	"github.com/millrace-cdc/millrace/schema"
 )
@@ -11,6 +13,11 @@ func (s *sequencer) barrier(t *table, b *control.Barrier) {
 	if !t.layoutSent {
 		t.layoutSent, t.Encoding = true, t.encoding
 		b.Layout = &control.Layout{Topic: t.Topic.Name, TopicID: t.Topic.ID, Encoding: t.encoding, Shape: t.out.Shape, MaskedKey: s.Rules.HidesKey(t.out.Shape)}
+		for _, c := range t.Shape.Columns {
+			if t.out.Rules != nil && !slices.ContainsFunc(t.out.Shape.Columns, func(out schema.Column) bool { return out.Name == c.Name }) {
+				b.Withheld = append(b.Withheld, c.Name)
+			}
+		}
 		b.KeySchema, b.ValueSchema = t.out.Codec.AvroSchemas()
 	}
 	b.Epochs = []control.Epoch{s.nextEpoch(t)}
