@@ -177,6 +177,13 @@ func (j *job) awaitCaughtUp() {
 	j.applyCommand(0, "--until-caught-up")
 }
 
+// startCaughtUp starts capture, and then runs apply until it has caught up. Only capture goes on.
+func (j *job) startCaughtUp() {
+	j.t.Helper()
+	j.startCapture().awaitStreaming()
+	j.awaitCaughtUp()
+}
+
 // change runs statements, and then apply until it has caught up.
 func (j *job) change(statements ...string) {
 	j.t.Helper()

@@ -218,8 +218,7 @@ func TestOnDDLStopSeesChangesThatKeepTheNames(t *testing.T) {
 			eachTarget(t, func(j *job) {
 				j.apply.Target.OnDDL = "stop"
 				j.exec("CREATE TABLE items (id INT PRIMARY KEY, a VARCHAR(9), b VARCHAR(9))", "INSERT INTO items VALUES (1, 'x', 'y')")
-				j.startCapture().awaitStreaming()
-				j.awaitCaughtUp()
+				j.startCaughtUp()
 				j.exec("ALTER TABLE items " + clauses)
 				if name == "reordered" || name == "longer" && j.mirror == nil { // the target needs no change
 					j.awaitCaughtUp()

@@ -27,8 +27,7 @@ func TestResyncThatChangesColumnsKeepsTheUsersValues(t *testing.T) {
 				for _, table := range tables {
 					j.exec("CREATE TABLE "+table+" (id INT PRIMARY KEY, v VARCHAR(9))", "INSERT INTO "+table+" VALUES (1, '10'), (2, 'junk')")
 				}
-				j.startCapture().awaitStreaming()
-				j.awaitCaughtUp()
+				j.startCaughtUp()
 				for _, table := range tables {
 					j.addTheirs("st_" + table)
 					j.execUnlogged("DELETE FROM "+table+" WHERE id = 2", "INSERT INTO "+table+" VALUES (3, '30')")
@@ -41,8 +40,7 @@ func TestResyncThatChangesColumnsKeepsTheUsersValues(t *testing.T) {
 				j.wantRows(query+"merged ORDER BY id", kept, added, "100||7|mine100|MINE100")
 				j.wantRows(query+"shared ORDER BY id", kept, added, "100|||mine100|MINE100")
 
-				j.exec("ALTER TABLE plain DROP extra, MODIFY id VARCHAR(20)")
-				j.awaitCaughtUp()
+				j.change("ALTER TABLE plain DROP extra, MODIFY id VARCHAR(20)")
 				j.wantRows("SELECT id, note FROM st_plain ORDER BY id", "1|mine1", "3|default")
 				j.mustLeaveNoCopy()
 			})
@@ -66,8 +64,7 @@ func TestTheUsersValuesFollowAKeyToAnotherType(t *testing.T) {
 		for _, c := range cases {
 			j.exec("CREATE TABLE "+c.table+" (id INT, k "+c.typ+", PRIMARY KEY (id, k))", "INSERT INTO "+c.table+" VALUES (1, "+c.value+")")
 		}
-		j.startCapture().awaitStreaming()
-		j.awaitCaughtUp()
+		j.startCaughtUp()
 		if j.mirror == nil {
 			j.apply.More["routes"] = `[{match: '.*\.uuid.*', types: {k: uuid}}]`
 		}
@@ -87,8 +84,7 @@ func TestTheUsersValuesOutlastARefusedResync(t *testing.T) {
 	t.Parallel()
 	eachTarget(t, func(j *job) {
 		j.createItems("items", 2)
-		j.startCapture().awaitStreaming()
-		j.awaitCaughtUp()
+		j.startCaughtUp()
 		j.addTheirs("st_items")
 		j.execTarget("ALTER TABLE st_items ADD CHECK (id < 3)")
 		j.execUnlogged("INSERT INTO items VALUES (3, 'refused')")
@@ -118,10 +114,8 @@ func TestKeepDataLetsAShardDropAColumnThatAnotherHas(t *testing.T) {
 	eachTarget(t, func(j *job) {
 		j.apply.Target.OnDDL, j.apply.More["routes"] = "keep_data", "[{match: '.*', merge: true, table: st_all}]"
 		j.exec("CREATE TABLE a (id INT PRIMARY KEY, v TEXT, own INT)", "CREATE TABLE b (id INT PRIMARY KEY, v INT)", "INSERT INTO a VALUES (1, 'text', 5)", "INSERT INTO b VALUES (2, 7)")
-		j.startCapture().awaitStreaming()
-		j.awaitCaughtUp()
-		j.exec("ALTER TABLE a DROP v, DROP own, MODIFY id BIGINT")
-		j.awaitCaughtUp()
+		j.startCaughtUp()
+		j.change("ALTER TABLE a DROP v, DROP own, MODIFY id BIGINT")
 		j.wantRows("SELECT id, v, own FROM st_all ORDER BY id", "1||5", "2|7|")
 	})
 }
@@ -145,14 +139,11 @@ func TestKeepDataKeepsColumnsThroughAResync(t *testing.T) {
 	eachTarget(t, func(j *job) {
 		j.apply.Target.OnDDL = "keep_data"
 		j.exec("CREATE TABLE items (id INT PRIMARY KEY, gone INT NOT NULL, going INT NOT NULL)", "INSERT INTO items VALUES (1, 5, 6)")
-		j.startCapture().awaitStreaming()
-		j.awaitCaughtUp()
-		j.exec("ALTER TABLE items DROP gone", "ALTER TABLE items DROP going, MODIFY id BIGINT", "INSERT INTO items VALUES (2)")
-		j.awaitCaughtUp()
+		j.startCaughtUp()
+		j.change("ALTER TABLE items DROP gone", "ALTER TABLE items DROP going, MODIFY id BIGINT", "INSERT INTO items VALUES (2)")
 		j.wantRows("SELECT * FROM st_items ORDER BY id", "1|5|6", "2||")
 
-		j.exec("ALTER TABLE items ADD gone INT DEFAULT (id + 10)")
-		j.awaitCaughtUp()
+		j.change("ALTER TABLE items ADD gone INT DEFAULT (id + 10)")
 		schema := "public"
 		if j.mirror != nil {
 			schema = j.mirror.db

@@ -38,8 +38,7 @@ func TestTrailingSpacesThatDoNotFitStopABarrier(t *testing.T) {
 		"CREATE TABLE child (id INT PRIMARY KEY, k VARCHAR(9), v TEXT, FOREIGN KEY (k) REFERENCES parent (k) "+cascades+")", "INSERT INTO child VALUES (1, 'a', '')")
 	j.createOwned("st_child", "(id int PRIMARY KEY, k varchar(3), v varchar(3))")
 	j.apply.More["routes"] = `[{match: '.*', types: {fits: varchar(3), later: varchar(3)}}]`
-	j.startCapture().awaitStreaming()
-	j.awaitCaughtUp()
+	j.startCaughtUp()
 	refused := func() {
 		t.Helper()
 		j.applyCommand(1).mustPrint("too long for type character varying(3)")
@@ -74,8 +73,7 @@ func TestTrailingSpacesThatDoNotFitStopAChangeOfColumns(t *testing.T) {
 			eachTarget(t, func(j *job) {
 				j.apply.More["routes"] = c.routes
 				j.exec("CREATE TABLE a (id INT PRIMARY KEY, v TEXT)", "INSERT INTO a VALUES (1, 'v   ')")
-				j.startCapture().awaitStreaming()
-				j.awaitCaughtUp()
+				j.startCaughtUp()
 				j.exec("ALTER TABLE a " + c.ddl)
 				j.wantTooLong()
 				j.wantRows("SELECT v FROM st_a", "v   ")
@@ -90,8 +88,7 @@ func TestTrailingSpacesThatDoNotFitStopAConversionOfOtherRows(t *testing.T) {
 		j.exec("CREATE TABLE a (id INT PRIMARY KEY, narrow TEXT)")
 		j.createTheirs("st_a", "(id int PRIMARY KEY, narrow text)")
 		j.execTarget("INSERT INTO st_a VALUES (1, 'n   ')")
-		j.startCapture().awaitStreaming()
-		j.awaitCaughtUp()
+		j.startCaughtUp()
 		j.apply.More["routes"] = "[{match: '.*', types: {narrow: varchar(3)}}]"
 		j.resync(j.name + ".a")
 		j.wantTooLong()

@@ -10,8 +10,7 @@ func TestMySQLTargetMergesShards(t *testing.T) {
 	j.exec("CREATE TABLE s1 (k VARCHAR(9) PRIMARY KEY, n TINYINT)", "CREATE TABLE s2 (k VARCHAR(9) PRIMARY KEY, n INT)",
 		"INSERT INTO s1 VALUES ('a', 1), ('b', 2)", "INSERT INTO s2 VALUES ('a', 1000)")
 	j.apply.More["routes"] = "[{match: '.*', table: merged, merge: true}]"
-	j.startCapture().awaitStreaming()
-	j.awaitCaughtUp()
+	j.startCaughtUp()
 	rows := func(columns string, want ...string) {
 		t.Helper()
 		j.wantRows("SELECT _source_table, LEFT(k, 1), "+columns+" FROM merged ORDER BY 1, 2", want...)
@@ -38,8 +37,7 @@ func TestMySQLTargetSoftDeletesNotesAndOverrides(t *testing.T) {
 	j.exec("CREATE TABLE bag (n DECIMAL(6,3), id INT, at DATETIME(3))", "INSERT INTO bag SELECT 1.256, 7, '2020-01-01 00:00:00.7' FROM "+numbers(3))
 	j.apply.More["routes"] = `[{match: '.*bag', types: {n: 'numeric(5,2)', id: varchar(9), at: timestamp}},
 		{match: '.*', soft_delete: true, extra_columns: [op, commit_time]}]`
-	j.startCapture().awaitStreaming()
-	j.awaitCaughtUp()
+	j.startCaughtUp()
 	const items = "SELECT id, name, _deleted, _op FROM st_items ORDER BY 1"
 	j.change("UPDATE items SET name = 'x' WHERE id = 1", "DELETE FROM items WHERE id = 2", "UPDATE items SET id = 5 WHERE id = 4", "DELETE FROM bag LIMIT 2")
 	j.wantRows(items, "1|x|0|u", "2|item 2|1|d", "3|item 3|0|r", "4|item 4|1|d", "5|item 4|0|c")
@@ -69,8 +67,7 @@ func TestMySQLTargetSaveModes(t *testing.T) {
 	j.apply.More["routes"] = `[{match: '.*recreated', schema_save_mode: recreate_schema}, {match: '.*emptied', data_save_mode: drop_data},
 		{match: '.*custom', data_save_mode: custom_processing, custom_sql: 'ALTER TABLE st_custom ADD more int; DELETE FROM ${target_table} WHERE id = 101; '},
 		{match: '.*required', schema_save_mode: error_when_schema_not_exist, data_save_mode: error_when_data_exists}]`
-	j.startCapture().awaitStreaming()
-	j.awaitCaughtUp()
+	j.startCaughtUp()
 	j.resync("--all")
 	j.awaitCaughtUp()
 	for table, ids := range want {
@@ -114,8 +111,7 @@ func TestMySQLTargetSparesWhatTheUserChose(t *testing.T) {
 			" FOREIGN KEY (k) REFERENCES parent (k) ON DELETE CASCADE) CHARSET utf8mb4", "INSERT INTO child VALUES (1, 'a', 1, ''), (2, 'A', 2, 'x')")
 	j.execTarget("CREATE TABLE st_child (id int PRIMARY KEY, k varchar(9) COLLATE utf8mb4_0900_ai_ci, price decimal(12,6), note varchar(50))",
 		"INSERT INTO st_child VALUES (9, NULL, 0.123456, NULL), (10, NULL, NULL, 'longer than nine')")
-	j.startCapture().awaitStreaming()
-	j.awaitCaughtUp()
+	j.startCaughtUp()
 	j.change("DELETE FROM parent WHERE k = 'a'", "ALTER TABLE child MODIFY price DECIMAL(12,2), MODIFY note VARCHAR(9) NOT NULL",
 		"UPDATE child SET price = 1234567890")
 	j.wantRows("SELECT * FROM st_child ORDER BY id", "2|A|1234567890.000000|x", "9||0.123456|", "10|||longer than nine")
@@ -127,8 +123,7 @@ func TestMySQLTargetMergesPaddedKeysAndNamesInAnyCase(t *testing.T) {
 	j.exec("CREATE TABLE s1 (k BINARY(1) PRIMARY KEY, Total INT)", "CREATE TABLE s2 (k BINARY(2) PRIMARY KEY, Total INT)",
 		"INSERT INTO s1 VALUES ('a', 1), ('b', 2)", "INSERT INTO s2 VALUES ('ab', 3)")
 	j.apply.More["routes"] = "[{match: '.*', table: merged, merge: true, name_case: keep}]"
-	j.startCapture().awaitStreaming()
-	j.awaitCaughtUp()
+	j.startCaughtUp()
 	j.change("DELETE FROM s1 WHERE k = 'b'", "ALTER TABLE s1 RENAME COLUMN Total TO total")
 	j.wantRows("SELECT HEX(k), total FROM merged ORDER BY 2", "61|1", "6162|3")
 }

@@ -108,8 +108,7 @@ func newBacklogJob(t *testing.T, statements ...string) *job {
 	j.createItems("parents", 3)
 	j.createChild("child", "parents", cascades, 3, 3)
 	j.exec("CREATE TABLE t (id INT PRIMARY KEY, a INT, b INT)", "INSERT INTO t VALUES (1, 10, 100)")
-	j.startCapture().awaitStreaming()
-	j.awaitCaughtUp()
+	j.startCaughtUp()
 	j.change("DELETE FROM parents WHERE id = 3") // the first such delete adds an index
 	control := j.name + "-millrace-control"
 	barriers := len(j.awaitRecords(control, 1))

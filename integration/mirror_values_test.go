@@ -34,8 +34,7 @@ func TestMySQLTargetKeepsKeysApart(t *testing.T) {
 		"INSERT INTO labels VALUES (0, 0, 0, 1), (1, 0, 0, 2), (1, 1, 0, 3), (1, 1, 1, 4), (0, 0, 3, 5)",
 		"CREATE TABLE wide (k VARCHAR(3000), at TIMESTAMP, v INT, PRIMARY KEY (k, at)) CHARSET latin1",
 		"INSERT INTO wide SELECT CONCAT(REPEAT('é', 2990), n DIV 2), IF(n % 2, '2020-01-01', 0), n FROM "+numbers(8))
-	j.startCapture().awaitStreaming()
-	j.awaitCaughtUp()
+	j.startCaughtUp()
 	j.wantSame("SELECT HEX(k) FROM @odd ORDER BY 1")
 	j.change("UPDATE cased SET v = v + 1", "UPDATE cased SET k = UPPER(k)", "UPDATE cased SET k = CONCAT(k, ' ') WHERE v % 2",
 		"DELETE FROM odd WHERE HEX(k) = '00'", "DELETE FROM legacy WHERE HEX(k) = '8540'", "DELETE FROM labels WHERE v = 2", "UPDATE labels SET v = v + 10",
@@ -67,8 +66,7 @@ func TestMySQLTargetKeepsValues(t *testing.T) {
 		docs = append(docs, fmt.Sprintf("(%d, JSON_OBJECT('k', %.*e))", i, i%17, random.NormFloat64()*math.Pow10(random.IntN(50)-25)))
 	}
 	j.exec("INSERT INTO docs VALUES " + strings.Join(docs, ", "))
-	j.startCapture().awaitStreaming()
-	j.awaitCaughtUp()
+	j.startCaughtUp()
 	must(t, j.checkEqual())
 	j.change("DELETE FROM bag WHERE one LIMIT 2", "UPDATE bag SET u = 1 WHERE NOT one LIMIT 1", "UPDATE keyed SET u = 2",
 		`ALTER TABLE keyed ADD v VARCHAR(5) DEFAULT 'é\\''', ADD j JSON NOT NULL, ADD raw VARBINARY(2) DEFAULT x'FF27', ADD bits BIT(3) DEFAULT 5 FIRST`)

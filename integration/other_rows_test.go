@@ -58,8 +58,7 @@ func TestDeleteOfARefusedRowLeavesTheOthers(t *testing.T) {
 			}
 		}
 		j.apply.More["routes"], j.apply.More["dead_letters.enabled"] = "["+routes+"]", "true"
-		j.startCapture().awaitStreaming()
-		j.awaitCaughtUp()
+		j.startCaughtUp()
 		j.awaitLetters(len(cases))
 		deleteAndWant := func(value func(narrowed) string, want ...string) {
 			for _, c := range cases {
@@ -82,8 +81,7 @@ func TestKeylessDeleteFindsRoundedAndWidenedValues(t *testing.T) {
 	eachTarget(t, func(j *job) {
 		j.apply.More["routes"] = "[{match: '.*', types: {v: varchar(3), n: 'decimal(3,1)', at: timestamp(0)}}]"
 		j.exec("CREATE TABLE bag (v TEXT, n DECIMAL(5,3) DEFAULT 1.26, at DATETIME(3) DEFAULT '2020-01-01 00:00:00.7')")
-		j.startCapture().awaitStreaming()
-		j.awaitCaughtUp()
+		j.startCaughtUp()
 		if j.mirror == nil {
 			j.execTarget("ALTER TABLE st_bag ALTER v TYPE text")
 		} else {

@@ -20,8 +20,7 @@ func TestRoutesNameTargets(t *testing.T) {
 	j.execTarget("GRANT CREATE ON DATABASE " + j.name + " TO " + stack.SinkUser)
 	routes := `[{match: '.*\.Upper', name_case: UPPER}, {match: '.*\.Kept', name_case: keep, table: '${database_name}.X_${table_name}'}`
 	j.apply.More["routes"] = routes + "]"
-	j.startCapture().awaitStreaming()
-	j.awaitCaughtUp()
+	j.startCaughtUp()
 	j.wantRows(`SELECT "ID", k."Id", p.id FROM "ST_UPPER", `+j.name+`."X_Kept" k, st_plain p`, "1|1|1")
 
 	j.apply.More["routes"] = routes + `, {match: '.*\.Moved', table: elsewhere}]`
@@ -103,8 +102,7 @@ func TestMergedAndSoftTablesFollowTightAndWideTypes(t *testing.T) {
 		"CREATE TABLE made (id INT PRIMARY KEY, at DATETIME)")
 	j.createOwned("st_made", "(id int PRIMARY KEY, at timestamp(0))")
 	j.apply.More["routes"] = `[{match: '.*s1', table: merged, merge: true}, {match: '.*bag.', table: bags, merge: true}, {match: '.*soft', soft_delete: true}]`
-	j.startCapture().awaitStreaming()
-	j.awaitCaughtUp()
+	j.startCaughtUp()
 	j.change("ALTER TABLE s1 MODIFY f DOUBLE", "DELETE FROM bag1 LIMIT 1", "DELETE FROM soft WHERE id = 1", "ALTER TABLE soft MODIFY n INT NOT NULL",
 		"ALTER TABLE made MODIFY at DATETIME(6)", "INSERT INTO made VALUES (1, '2020-01-01 00:00:00.25')")
 	j.change("INSERT INTO bag2 VALUES (1e18)", "ALTER TABLE soft DROP PRIMARY KEY, ADD k INT NOT NULL DEFAULT 9, ADD PRIMARY KEY (k)")
@@ -120,8 +118,7 @@ func TestKeylessShardsAndCascadesStayInTheirShard(t *testing.T) {
 		j.createChild("child"+shard, "parent"+shard, cascades, 4, 2)
 	}
 	j.apply.More["routes"] = `[{match: '.*bag.', table: bags, merge: true}, {match: '.*child.', table: children, merge: true}]`
-	j.startCapture().awaitStreaming()
-	j.awaitCaughtUp()
+	j.startCaughtUp()
 	j.change("DELETE FROM bag1 LIMIT 1", "ALTER TABLE bag2 ADD b INT DEFAULT 2", "UPDATE bag2 SET a = 5 LIMIT 1", "DELETE FROM parent1 WHERE id = 1")
 	j.wantRows("SELECT _source_table, a, b FROM bags ORDER BY 1, 2", "bag1|1|", "bag2|1|2", "bag2|5|2")
 	j.wantRows("SELECT _source_table, count(*) FROM children GROUP BY 1 ORDER BY 1", "child1|2", "child2|4")
@@ -133,8 +130,7 @@ func TestSoftDeletesAndNotes(t *testing.T) {
 		j.createItems("items", 4)
 		j.createChild("child", "items", cascades, 2, 4)
 		j.apply.More["target.soft_delete"], j.apply.More["target.extra_columns"] = "true", "[op, commit_time]"
-		j.startCapture().awaitStreaming()
-		j.awaitCaughtUp()
+		j.startCaughtUp()
 		rows := func(want ...string) {
 			j.t.Helper()
 			j.wantRows("SELECT id, name, _deleted, _op FROM st_items ORDER BY 1", want...)
@@ -166,8 +162,7 @@ func TestTypeOverrides(t *testing.T) {
 	j.exec("CREATE TABLE t (id BINARY(16) PRIMARY KEY, Active TINYINT(1), code VARCHAR(9), at DATETIME, n INT)",
 		"INSERT INTO t SELECT IF(n = 1, UUID_TO_BIN('"+id+"'), UNHEX(MD5(n))), 2, 'abc', '2020-01-01 10:00', n FROM "+numbers(500))
 	j.apply.More["routes"] = `[{match: '.*', types: {id: uuid, active: BOOLEAN, code: varchar(3), at: timestamptz, later: boolean}}]`
-	j.startCapture().awaitStreaming()
-	j.awaitCaughtUp()
+	j.startCaughtUp()
 	j.wantRows("SELECT id, active, code, at FROM st_t WHERE n = 1", id+"|t|abc|2020-01-01 10:00:00+00")
 	j.change("ALTER TABLE t ADD later TINYINT DEFAULT 1", "ALTER TABLE t RENAME COLUMN Active TO enabled", "UPDATE t SET enabled = 0 WHERE n = 1", "DELETE FROM t WHERE n > 1")
 	j.wantRows("SELECT id, enabled, later FROM st_t", id+"|f|t")

@@ -61,8 +61,7 @@ func TestSaveModesActOnceForAMergedTable(t *testing.T) {
 	j.createOwned("merged", "(_source_db text, _source_table text, id bigint, name varchar(30), PRIMARY KEY (id, _source_db, _source_table))")
 	j.execTarget("INSERT INTO merged VALUES ('old', 'old', 1)")
 	j.apply.More["routes"] = "[{match: '.*', table: merged, merge: true, data_save_mode: drop_data}]"
-	j.startCapture().awaitStreaming()
-	j.awaitCaughtUp()
+	j.startCaughtUp()
 	j.createItems("s2", 3)
 	j.resync("--all")
 	j.awaitCaughtUp()
@@ -75,12 +74,10 @@ func TestAReturnToAFormerTargetNeedsASaveMode(t *testing.T) {
 	t.Parallel()
 	eachTarget(t, func(j *job) {
 		j.createItems("items", 3)
-		j.startCapture().awaitStreaming()
-		j.awaitCaughtUp()
+		j.startCaughtUp()
 		j.apply.More["routes"] = "[{match: '.*', table: moved}]"
 		j.resync(j.name + ".items")
-		j.exec("DELETE FROM items WHERE id = 1")
-		j.awaitCaughtUp()
+		j.change("DELETE FROM items WHERE id = 1")
 
 		delete(j.apply.More, "routes")
 		j.resync(j.name + ".items")
@@ -98,8 +95,7 @@ func TestSaveModeAdoptsACopy(t *testing.T) {
 	j.createOwned("st_items", "(id integer PRIMARY KEY, name text)")
 	j.execTarget("INSERT INTO st_items VALUES (1, 'item 1'), (2, 'item 2'), (3, 'stale')")
 	j.capture.Source.Startup, j.apply.More["target.data_save_mode"] = "latest", "adopt_data"
-	j.startCapture().awaitStreaming()
-	j.awaitCaughtUp()
+	j.startCaughtUp()
 	j.wantRows("SELECT count(*) FROM st_items", "3")
 	j.resync(j.name + ".items")
 	j.awaitCaughtUp()

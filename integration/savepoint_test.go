@@ -197,7 +197,6 @@ func TestApplyDoesNotCallAHalfCopyCaughtUp(t *testing.T) {
 	j.exec("DELETE FROM parent WHERE id = 1")
 	j.stopByCommand([]*service{capture}, "--at", "latest")
 	j.applyCommand(1, "--until-caught-up").mustPrint(j.name + ".child must be resynced")
-	j.startCapture().awaitStreaming()
-	j.awaitCaughtUp()
+	j.startCaughtUp()
 	j.wantRows("SELECT count(*) FROM st_child", "200")
 }

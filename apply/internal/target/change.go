@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 
 	"github.com/millrace-cdc/millrace/pkg/control"
 	"github.com/millrace-cdc/millrace/schema"
@@ -29,6 +30,11 @@ func (k *change) explain(err error) error {
 		return fmt.Errorf("%s cannot follow %s: %w", k.r.Target, k.b.Epochs[0].Table, err)
 	}
 	return nil
+}
+
+// named returns a relation's column, as the target compares names, or nil.
+func (k *change) named(r *Relation, name string) *Column {
+	return r.find(func(c Column) bool { return c.Name == name || k.r.Form.MySQL && strings.EqualFold(c.Name, name) })
 }
 
 // startsEmpty reports whether all the table's rows follow the barrier, which is when a new configuration can take effect.

@@ -69,11 +69,6 @@ func (k *change) further(ctx context.Context, columns []string, was, now *Relati
 	}), err
 }
 
-// named returns a relation's column, as the target compares names, or nil.
-func (k *change) named(r *Relation, name string) *Column {
-	return r.find(func(c Column) bool { return c.Name == name || k.r.Form.MySQL && strings.EqualFold(c.Name, name) })
-}
-
 // storedColumns returns the columns that a table really has, but for generated ones, or nil if there is no such table.
 func (c *Conn) storedColumns(ctx context.Context, table Name) (names []string, err error) {
 	rows, err := c.db.Query(ctx, `SELECT column_name FROM information_schema.columns

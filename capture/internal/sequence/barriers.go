@@ -1,8 +1,6 @@
 package sequence
 
 import (
-	"slices"
-
 	"github.com/millrace-cdc/millrace/pkg/control"
 	"github.com/millrace-cdc/millrace/schema"
 )
@@ -14,7 +12,7 @@ func (s *sequencer) barrier(t *table, b *control.Barrier) {
 		t.layoutSent, t.Encoding = true, t.encoding
 		b.Layout = &control.Layout{Topic: t.Topic.Name, TopicID: t.Topic.ID, Encoding: t.encoding, Shape: t.out.Shape, MaskedKey: s.Rules.HidesKey(t.out.Shape)}
 		for _, c := range t.Shape.Columns {
-			if t.out.Rules != nil && !slices.ContainsFunc(t.out.Shape.Columns, func(out schema.Column) bool { return out.Name == c.Name }) {
+			if t.out.Rules != nil && t.out.Shape.Find(c.Name) < 0 {
 				b.Withheld = append(b.Withheld, c.Name)
 			}
 		}
